@@ -1,0 +1,66 @@
+// Package config owns the configuration: its schema, its defaults, and reading
+// it strictly from YAML files and the environment. A loaded Config is complete,
+// checked and never changed again.
+package config
+
+import (
+	"log/slog"
+	"net/netip"
+	"time"
+)
+
+// Config is the whole configuration, with defaults and inheritance applied and
+// every path made absolute.
+type Config struct {
+	StateDir string `mapstructure:"state_dir"`
+	// Timezone is the zone of the networks' schedules. It is never nil.
+	Timezone *time.Location `mapstructure:"timezone"`
+	// Model is a model file to use in place of the embedded one.
+	Model     string      `mapstructure:"model"`
+	Log       Log         `mapstructure:"log"`
+	DNS       DNS         `mapstructure:"dns"`
+	Proxy     Proxy       `mapstructure:"proxy"`
+	Pages     Pages       `mapstructure:"pages"`
+	Admin     Admin       `mapstructure:"admin"`
+	Lists     []List      `mapstructure:"lists"`
+	Protect   []Protected `mapstructure:"protect"`
+	Policies  []Policy    `mapstructure:"policies"` // the first is "default"
+	Networks  []Network   `mapstructure:"networks"`
+	Intercept Intercept   `mapstructure:"intercept"`
+}
+
+// Log says how the daemon writes its log.
+type Log struct {
+	Level  slog.Level `mapstructure:"level"`
+	Format LogFormat  `mapstructure:"format"`
+}
+
+// LogFormat is the encoding of log lines.
+type LogFormat string
+
+// The log formats.
+const (
+	LogJSON LogFormat = "json"
+	LogText LogFormat = "text"
+)
+
+// Pages says where the block and warning pages are served.
+type Pages struct {
+	Listen []netip.AddrPort `mapstructure:"listen"`
+	// TLSListen is nil when left out, which means port 443 beside each port 80
+	// in Listen, if it is free.
+	TLSListen []netip.AddrPort `mapstructure:"tls_listen"`
+	// Address is where DNS warnings point. It is nil when left out, which means
+	// the addresses that listen on port 80.
+	Address []netip.Addr `mapstructure:"address"`
+}
+
+// Admin says where the admin's endpoints are served.
+type Admin struct {
+	Listen []netip.AddrPort `mapstructure:"listen"`
+}
+
+// Intercept names the LAN interfaces whose traffic is redirected to the daemon.
+type Intercept struct {
+	Interfaces []string `mapstructure:"interfaces"`
+}

@@ -1,0 +1,12 @@
+package config
+
+import "net/netip"
+
+// Proxy configures the web proxy.
+type Proxy struct {
+	Listen []netip.AddrPort `mapstructure:"listen"`
+	// TransparentListen takes connections that a firewall redirects from ports 80 and 443.
+	TransparentListen []netip.AddrPort `mapstructure:"transparent_listen"`
+	ConnectPorts      []uint16         `mapstructure:"connect_ports"`
+	AllowDestinations []netip.Prefix   `mapstructure:"allow_destinations"`
+}
