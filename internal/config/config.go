@@ -12,20 +12,20 @@ import (
 // Config is the whole configuration, with defaults and inheritance applied and
 // every path made absolute.
 type Config struct {
-	StateDir string `mapstructure:"state_dir"`
+	StateDir string `mapstructure:"state_dir" config:"path"`
 	// Timezone is the zone of the networks' schedules. It is never nil.
 	Timezone *time.Location `mapstructure:"timezone"`
 	// Model is a model file to use in place of the embedded one.
-	Model     string      `mapstructure:"model"`
+	Model     string      `mapstructure:"model" config:"file"`
 	Log       Log         `mapstructure:"log"`
 	DNS       DNS         `mapstructure:"dns"`
 	Proxy     Proxy       `mapstructure:"proxy"`
 	Pages     Pages       `mapstructure:"pages"`
 	Admin     Admin       `mapstructure:"admin"`
-	Lists     []List      `mapstructure:"lists"`
-	Protect   []Protected `mapstructure:"protect"`
-	Policies  []Policy    `mapstructure:"policies"` // the first is "default"
-	Networks  []Network   `mapstructure:"networks"`
+	Lists     []List      `mapstructure:"lists" config:"adds"`
+	Protect   []Protected `mapstructure:"protect" config:"adds"`
+	Policies  []Policy    `mapstructure:"policies" config:"adds"` // the first is "default"
+	Networks  []Network   `mapstructure:"networks" config:"adds"`
 	Intercept Intercept   `mapstructure:"intercept"`
 }
 
@@ -46,10 +46,10 @@ const (
 
 // Pages says where the block and warning pages are served.
 type Pages struct {
-	Listen []netip.AddrPort `mapstructure:"listen"`
+	Listen []netip.AddrPort `mapstructure:"listen" config:"tcp"`
 	// TLSListen is nil when left out, which means port 443 beside each port 80
 	// in Listen, if it is free.
-	TLSListen []netip.AddrPort `mapstructure:"tls_listen"`
+	TLSListen []netip.AddrPort `mapstructure:"tls_listen" config:"tcp"`
 	// Address is where DNS warnings point. It is nil when left out, which means
 	// the addresses that listen on port 80.
 	Address []netip.Addr `mapstructure:"address"`
@@ -57,7 +57,7 @@ type Pages struct {
 
 // Admin says where the admin's endpoints are served.
 type Admin struct {
-	Listen []netip.AddrPort `mapstructure:"listen"`
+	Listen []netip.AddrPort `mapstructure:"listen" config:"tcp"`
 }
 
 // Intercept names the LAN interfaces whose traffic is redirected to the daemon.

@@ -8,22 +8,22 @@ import (
 
 // DNS configures the resolver.
 type DNS struct {
-	Listen      []netip.AddrPort `mapstructure:"listen"`
-	TLSListen   []netip.AddrPort `mapstructure:"tls_listen"`
-	HTTPSListen []netip.AddrPort `mapstructure:"https_listen"`
-	QUICListen  []netip.AddrPort `mapstructure:"quic_listen"`
+	Listen      []netip.AddrPort `mapstructure:"listen" config:"udp,tcp"`
+	TLSListen   []netip.AddrPort `mapstructure:"tls_listen" config:"tcp"`
+	HTTPSListen []netip.AddrPort `mapstructure:"https_listen" config:"tcp"`
+	QUICListen  []netip.AddrPort `mapstructure:"quic_listen" config:"udp"`
 	// Certificate and Key are the PEM files of the three encrypted listeners.
-	Certificate string `mapstructure:"certificate"`
-	Key         string `mapstructure:"key"`
+	Certificate string `mapstructure:"certificate" config:"file"`
+	Key         string `mapstructure:"key" config:"file,secret"`
 	// ServerName is the name of those listeners. A label before it is a client id.
 	ServerName domain.Name `mapstructure:"server_name"`
 
-	Upstreams []Upstream `mapstructure:"upstreams"`
+	Upstreams []Upstream `mapstructure:"upstreams" config:"secret"`
 	// Bootstrap resolves upstreams that are given by name.
-	Bootstrap []Upstream `mapstructure:"bootstrap"`
+	Bootstrap []Upstream `mapstructure:"bootstrap" config:"secret"`
 	Forward   []Forward  `mapstructure:"forward"`
 	// Records are local records, each a line of a zone file.
-	Records []string `mapstructure:"records"`
+	Records []string `mapstructure:"records" config:"adds"`
 	// SearchDomains are the LAN's own suffixes.
 	SearchDomains []domain.Name `mapstructure:"search_domains"`
 
@@ -41,7 +41,7 @@ type Forward struct {
 	Zones []domain.Name `mapstructure:"zones"`
 	// Networks stand for their reverse zones.
 	Networks  []netip.Prefix `mapstructure:"networks"`
-	Upstreams []Upstream     `mapstructure:"upstreams"`
+	Upstreams []Upstream     `mapstructure:"upstreams" config:"secret"`
 }
 
 // Transport is a way to reach an upstream, named as its URL scheme.

@@ -12,9 +12,9 @@ const CategoryPhishing = "phishing"
 type List struct {
 	Name string `mapstructure:"name"`
 	// Source is an http or https URL, which may hold a key, or an absolute path.
-	Source string `mapstructure:"source"`
+	Source string `mapstructure:"source" config:"required,file,secret"`
 	// Headers are sent with each download, each as "Name: value".
-	Headers  []string      `mapstructure:"headers"`
+	Headers  []string      `mapstructure:"headers" config:"secret"`
 	Category string        `mapstructure:"category"`
 	Refresh  time.Duration `mapstructure:"refresh"`
 	Action   ListAction    `mapstructure:"action"`

@@ -13,13 +13,13 @@ const DefaultPolicy = "default"
 
 // Policy is a set of rules, with everything that it inherits filled in.
 type Policy struct {
-	Name    string `mapstructure:"name"`
+	Name    string `mapstructure:"name" config:"required"`
 	Extends string `mapstructure:"extends"`
 	Mode    Mode   `mapstructure:"mode"`
 	// Lists names every list that applies.
 	Lists       []string    `mapstructure:"lists"`
-	Allow       []Rule      `mapstructure:"allow"`
-	Block       []Rule      `mapstructure:"block"`
+	Allow       []Rule      `mapstructure:"allow" config:"adds"`
+	Block       []Rule      `mapstructure:"block" config:"adds"`
 	BlockAt     Budget      `mapstructure:"block_at"`
 	WarnAt      Budget      `mapstructure:"warn_at"`
 	ContinueFor Span        `mapstructure:"continue_for"`
@@ -28,7 +28,7 @@ type Policy struct {
 	// discovery names locally, so that devices stay behind the filter.
 	StopBypass    bool          `mapstructure:"stop_bypass"`
 	InspectHTTPS  bool          `mapstructure:"inspect_https"`
-	InspectExcept []domain.Name `mapstructure:"inspect_except"`
+	InspectExcept []domain.Name `mapstructure:"inspect_except" config:"adds"`
 	// TrustsCA is whether the devices trust the gateway's CA. Left out, it is
 	// the same as InspectHTTPS.
 	TrustsCA bool `mapstructure:"trusts_ca"`
@@ -70,7 +70,7 @@ type Rule struct {
 // Network gives a policy to a set of clients.
 type Network struct {
 	Name    string   `mapstructure:"name"`
-	Clients []Client `mapstructure:"clients"`
+	Clients []Client `mapstructure:"clients" config:"required,secret"`
 	Policy  string   `mapstructure:"policy"`
 	// Schedule gives other policies at certain times. The first match wins.
 	Schedule []Period `mapstructure:"schedule"`
@@ -92,7 +92,7 @@ type Period struct {
 	Days   []time.Weekday `mapstructure:"days"` // left out: all seven
 	From   TimeOfDay      `mapstructure:"from"`
 	To     TimeOfDay      `mapstructure:"to"`
-	Policy string         `mapstructure:"policy"`
+	Policy string         `mapstructure:"policy" config:"required"`
 }
 
 // TimeOfDay is a time such as "08:30", in minutes after midnight.
@@ -101,6 +101,6 @@ type TimeOfDay int
 // Protected is a name whose lookalikes are flagged. It is written as the name
 // alone, or as a mapping that also lists its owner's other domains.
 type Protected struct {
-	Name domain.Name   `mapstructure:"name"`
+	Name domain.Name   `mapstructure:"name" config:"required,short"`
 	Also []domain.Name `mapstructure:"also"`
 }

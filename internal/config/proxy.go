@@ -4,9 +4,9 @@ import "net/netip"
 
 // Proxy configures the web proxy.
 type Proxy struct {
-	Listen []netip.AddrPort `mapstructure:"listen"`
+	Listen []netip.AddrPort `mapstructure:"listen" config:"tcp"`
 	// TransparentListen takes connections that a firewall redirects from ports 80 and 443.
-	TransparentListen []netip.AddrPort `mapstructure:"transparent_listen"`
+	TransparentListen []netip.AddrPort `mapstructure:"transparent_listen" config:"tcp"`
 	ConnectPorts      []uint16         `mapstructure:"connect_ports"`
 	AllowDestinations []netip.Prefix   `mapstructure:"allow_destinations"`
 }

@@ -1,0 +1,53 @@
+package config
+
+import (
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+func (l *loader) checkLists(lists []List) *names {
+	defined := l.newNames("lists")
+	for i := range lists {
+		list, key := &lists[i], itemKey("lists", i)
+		if sourceName := l.checkSource(list, key); list.Name == "" {
+			list.Name = sourceName
+		}
+		l.define(defined, key+".name", list.Name)
+		// A category is free text, but a slip in this one would silence alerts.
+		list.Category = strings.ToLower(list.Category)
+		if _, near := closest(list.Category, []string{CategoryPhishing}, 3); near && strings.HasPrefix(list.Category, "p") &&
+			list.Category != CategoryPhishing {
+			l.refuse(key+".category", "%q would raise no alerts; did you mean %q?", list.Category, CategoryPhishing)
+		}
+		for j, header := range list.Headers {
+			name, content, found := strings.Cut(header, ":")
+			if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(content) {
+				l.refuse(itemKey(key+".headers", j), `is not a header; write "Name: value", in quotes`)
+			}
+		}
+	}
+	return defined
+}
+
+// checkSource returns a name for the list that gives no secret away: its feed's
+// host, or its file's name.
+func (l *loader) checkSource(list *List, key string) string {
+	if list.Source == "" {
+		return ""
+	}
+	if !strings.Contains(list.Source, "://") {
+		return strings.TrimSuffix(filepath.Base(list.Source), filepath.Ext(list.Source))
+	}
+	feed, err := url.Parse(list.Source)
+	if err != nil || !list.IsFeed() || feed.Hostname() == "" {
+		l.refuse(key+".source", "is not a feed's address; write an https:// or http:// URL, or the plain path of a file")
+		return ""
+	}
+	if _, err := parsePort(feed.Port()); err != nil && feed.Port() != "" {
+		l.refuse(key+".source", "has an impossible port; %v", err)
+	}
+	return strings.Trim(strings.ReplaceAll(feed.Hostname(), ":", "-"), "-")
+}
