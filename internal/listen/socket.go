@@ -1,0 +1,75 @@
+package listen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"syscall"
+)
+
+var socketConfig = net.ListenConfig{Control: bindEvenIfDown}
+
+// TCP listens on address, even if no interface has it yet. [::] stands for
+// every address of both families, and 0.0.0.0 for those of IPv4.
+func TCP(address netip.AddrPort) (*net.TCPListener, error) {
+	listener, err := socketConfig.Listen(context.Background(), family("tcp", address), address.String())
+	if err != nil {
+		return nil, explain(err, "tcp", address)
+	}
+	return listener.(*net.TCPListener), nil
+}
+
+// UDP is TCP's counterpart for datagrams.
+func UDP(address netip.AddrPort) (*net.UDPConn, error) {
+	conn, err := socketConfig.ListenPacket(context.Background(), family("udp", address), address.String())
+	if err != nil {
+		return nil, explain(err, "udp", address)
+	}
+	return conn.(*net.UDPConn), nil
+}
+
+func family(protocol string, address netip.AddrPort) string {
+	if address.Addr().Is4() {
+		return protocol + "4"
+	}
+	return protocol
+}
+
+// IsTaken reports whether err says that another socket has the port.
+func IsTaken(err error) bool { return errors.Is(err, syscall.EADDRINUSE) }
+
+func explain(err error, protocol string, address netip.AddrPort) error {
+	switch {
+	case IsTaken(err):
+		return fmt.Errorf("%w; %s", err, remedyFor(holder(protocol, address)))
+	case errors.Is(err, os.ErrPermission):
+		return fmt.Errorf("%w; ports below 1024 need root or CAP_NET_BIND_SERVICE", err)
+	}
+	return err
+}
+
+// process is a running program. The zero value is an unknown one.
+type process struct {
+	name string
+	id   int
+}
+
+func remedyFor(p process) string {
+	switch {
+	case p.id == 0:
+		return "stop the program that holds it, or choose another address"
+	case p.id == os.Getpid():
+		return "another of this daemon's listeners holds it; restart the daemon to move it"
+	}
+	remedy := "stop it, or choose another address"
+	switch p.name {
+	case "systemd-resolve": // the kernel cuts names at 15 bytes
+		remedy = "listen on the LAN address alone, or set DNSStubListener=no in /etc/systemd/resolved.conf"
+	case "dnsmasq":
+		remedy = "listen on another port and have dnsmasq forward to it, or set port=0 in dnsmasq's config"
+	}
+	return fmt.Sprintf("%s (process %d) holds it: %s", p.name, p.id, remedy)
+}

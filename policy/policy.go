@@ -1,0 +1,149 @@
+package policy
+
+import (
+	"slices"
+
+	"phishguard/internal/blocklist"
+	"phishguard/internal/config"
+	"phishguard/internal/domain"
+	"phishguard/internal/weburl"
+)
+
+// These names are always stopped, so that anyone can try the gateway safely.
+const (
+	BlockTestName domain.Name = "block.phishguard.internal"
+	WarnTestName  domain.Name = "warn.phishguard.internal"
+)
+
+// Policy is one policy of a snapshot, with its settings.
+type Policy struct {
+	config.Policy
+	snapshot *Snapshot
+	rules    rules
+	lists    blocklist.Group
+}
+
+// judge is the decision, before continues and monitor mode soften it.
+func (p *Policy) judge(req *Request) Verdict {
+	if found := p.ruleFor(req); found.Rule != nil {
+		return Verdict{Judged: found.action, Cause: ByRule, rule: found.Rule}
+	}
+	switch req.Host.Name {
+	case BlockTestName:
+		return Verdict{Judged: Block, Cause: ByRule}
+	case WarnTestName:
+		return Verdict{Judged: Warn, Cause: ByRule}
+	}
+	verdict := p.listVerdict(req.Host)
+	if req.URL != nil {
+		page := verdictOf(p.lists.MatchURL(req.URL))
+		page.listedURL = true
+		verdict = stricter(verdict, page)
+	}
+	verdict = stricter(verdict, p.chainVerdict(req))
+	if verdict.Judged == Block || p.WarnAt == 0 && p.BlockAt == 0 {
+		return verdict
+	}
+	if action := p.actionFor(p.snapshot.score(req)); action > verdict.Judged {
+		return Verdict{Judged: action, Cause: ByClassifier}
+	}
+	return verdict
+}
+
+func (p *Policy) ruleFor(req *Request) ruling {
+	if req.URL != nil {
+		if found := p.rules.forURL(req.URL); found.Rule != nil {
+			return found
+		}
+	}
+	return p.rules.forHost(req.Host)
+}
+
+func (p *Policy) listVerdict(host weburl.Host) Verdict {
+	if host.Addr.IsValid() {
+		return verdictOf(p.lists.MatchAddr(host.Addr))
+	}
+	return verdictOf(p.lists.MatchName(host.Name))
+}
+
+// chainVerdict checks what the host resolved to against rules and lists.
+// An allowed alias covers the rest of its chain.
+func (p *Policy) chainVerdict(req *Request) (verdict Verdict) {
+	for index := range len(req.Aliases) + len(req.Addrs) {
+		var host weburl.Host
+		if index < len(req.Aliases) {
+			host.Name = req.Aliases[index]
+		} else {
+			host.Addr = req.Addrs[index-len(req.Aliases)].Unmap()
+		}
+		var found Verdict
+		switch rule := p.rules.forHost(host); {
+		case rule.Rule == nil:
+			found = p.listVerdict(host)
+		case rule.action == Block:
+			found = Verdict{Judged: Block, Cause: ByRule, rule: rule.Rule}
+		case host.Name != "":
+			return verdict
+		}
+		found.hop = hop(index + 1)
+		verdict = stricter(verdict, found)
+	}
+	return verdict
+}
+
+func verdictOf(match blocklist.Match) Verdict {
+	switch {
+	case match.List == nil:
+		return Verdict{}
+	case match.List.Warn:
+		return Verdict{Judged: Warn, Cause: ByList, list: match.List}
+	}
+	return Verdict{Judged: Block, Cause: ByList, list: match.List}
+}
+
+// stricter returns the stricter verdict. Between equals it prefers a threat,
+// which raises an alert, and then the first.
+func stricter(first, second Verdict) Verdict {
+	if second.Judged > first.Judged || second.Judged == first.Judged && second.IsThreat() && !first.IsThreat() {
+		return second
+	}
+	return first
+}
+
+func (p *Policy) actionFor(score float64) Action {
+	switch {
+	case score == 0: // well known or never scored, whatever the budget
+		return Allow
+	case p.BlockAt > 0 && score >= 1-float64(p.BlockAt):
+		return Block
+	case p.WarnAt > 0 && score >= 1-float64(p.WarnAt):
+		return Warn
+	}
+	return Allow
+}
+
+// InspectionHelps reports whether seeing the URLs on host could change a
+// verdict. Where it cannot, HTTPS stays private even under inspect_https.
+func (p *Policy) InspectionHelps(host weburl.Host) bool {
+	if p.JudgesURLsOn(host) {
+		return true
+	}
+	if rule := p.rules.forHost(host); rule.Rule != nil && rule.action == Allow {
+		return false
+	}
+	if host.Addr.IsValid() {
+		return true
+	}
+	judge := p.snapshot.classifier
+	return !p.snapshot.isLocal(host.Name) && (!judge.WellKnown(host.Name) || judge.HostsUserContent(host.Name))
+}
+
+// JudgesURLsOn reports whether a rule or a list names a URL on host.
+func (p *Policy) JudgesURLsOn(host weburl.Host) bool {
+	return len(p.rules.byURL[host]) > 0 || p.lists.HasURLsOn(host)
+}
+
+// ExemptsFromInspection reports whether the admin's inspect_except covers name.
+func (p *Policy) ExemptsFromInspection(name domain.Name) bool {
+	return slices.ContainsFunc(p.InspectExcept, name.Under)
+}
