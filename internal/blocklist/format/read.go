@@ -22,10 +22,12 @@ const (
 	sniffBytes   = 1024
 )
 
+// ErrTooLarge is the error for a list of more than MaxBytes.
+var ErrTooLarge = fmt.Errorf("it is larger than %d MiB; use a smaller list", MaxBytes>>20)
+
 var (
-	errTooLarge = fmt.Errorf("it is larger than %d MiB; use a smaller list", MaxBytes>>20)
-	errHTML     = errors.New("it is a web page, not a list; use the address of the raw file")
-	errBinary   = errors.New("it is not text; use a plain or gzipped list in UTF-8, not a zip archive or a workbook")
+	errHTML   = errors.New("it is a web page, not a list; use the address of the raw file")
+	errBinary = errors.New("it is not text; use a plain or gzipped list in UTF-8, not a zip archive or a workbook")
 
 	htmlStart = regexp.MustCompile(`^\s*<[!?a-zA-Z]`)
 	jsonStart = regexp.MustCompile(`^\s*(\[\s*[]{"]|\{)`)
@@ -79,7 +81,7 @@ func decode(r io.Reader) (*bufio.Reader, error) {
 			return nil, fmt.Errorf("unpacking it: %w", err)
 		}
 	}
-	r = &boundedReader{r: r, left: MaxBytes, tooLarge: errTooLarge}
+	r = &boundedReader{r: r, left: MaxBytes, tooLarge: ErrTooLarge}
 	return bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), nil
 }
 
