@@ -1,0 +1,108 @@
+package pages
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"strings"
+
+	"phishguard/internal/weburl"
+	"phishguard/policy"
+)
+
+const (
+	continuePath = "/continue"
+	// maxFormBytes is many times the one field that the form has.
+	maxFormBytes = 4096
+)
+
+// offer is a continue that a device has been shown and may use once.
+type offer struct {
+	token string
+	host  weburl.Host
+	// wanted is the address to return to. It is empty on the home page.
+	wanted string
+	// shared is whether the page said that other devices are affected.
+	shared bool
+}
+
+var errReturnURL = errors.New("the address must start with http:// or https://")
+
+// parseReturnURL reads an address that a browser will be sent to, so unlike
+// weburl.Parse it assumes no scheme.
+func parseReturnURL(text string) (weburl.URL, error) {
+	if len(text) > maxReturnURL || !strings.HasPrefix(text, "http://") && !strings.HasPrefix(text, "https://") {
+		return weburl.URL{}, errReturnURL
+	}
+	return weburl.Parse(text)
+}
+
+// offer returns the notice for a stop, with a continue if the policies give one.
+func (s *Site) offer(f *finding, wanted string) *notice {
+	n := newNotice(&f.request, f.verdict)
+	if f.canContinue() {
+		n.Token, n.Shared = rand.Text(), f.isShared()
+		s.offers.add(f.client, offer{token: n.Token, host: f.request.Host, wanted: wanted, shared: n.Shared})
+	}
+	return n
+}
+
+func (s *Site) serveContinue(w http.ResponseWriter, r *http.Request, client policy.Client) {
+	accepted, ok := s.takeOffer(w, r, client)
+	if !ok {
+		s.Fail(w, r, http.StatusForbidden, Failure{
+			Title:  "This button no longer works",
+			Advice: "It works once, for a few minutes, on the device that it was shown on. Open the site again for a new one.",
+		})
+		return
+	}
+	var target *weburl.URL
+	if parsed, err := parseReturnURL(accepted.wanted); err == nil {
+		target = &parsed
+	}
+	// Lists and policies may have changed since the page was shown.
+	f := s.find(client, accepted.host, target, s.stopsOf(client, accepted.host))
+	if f.verdict.Action != policy.Allow && (!f.canContinue() || f.isShared() && !accepted.shared) {
+		render(w, http.StatusForbidden, "stopped", s.offer(f, accepted.wanted))
+		return
+	}
+	s.lift(f)
+	if target == nil {
+		render(w, http.StatusOK, "continued", struct{ Host, Link string }{accepted.host.String(), linkTo(accepted.host)})
+		return
+	}
+	w.Header().Set("Location", accepted.wanted)
+	w.WriteHeader(http.StatusSeeOther)
+}
+
+// takeOffer uses up the offer that r accepts, if r comes from our own page on
+// the device that was given it.
+func (s *Site) takeOffer(w http.ResponseWriter, r *http.Request, client policy.Client) (offer, bool) {
+	scheme := "http://"
+	if r.TLS != nil {
+		scheme = "https://"
+	}
+	if !strings.EqualFold(r.Header.Get("Origin"), scheme+r.Host) {
+		return offer{}, false
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+	token := []byte(r.PostFormValue("token"))
+	taken, found := s.offers.take(func(e entry[offer]) bool {
+		return e.device == client.Device() && subtle.ConstantTimeCompare([]byte(e.fact.token), token) == 1
+	})
+	return taken.fact, found
+}
+
+// lift carries out a continue. The device itself always gets one, even if only
+// its forwarder was warned, as the page address relays for it on that ground.
+func (s *Site) lift(f *finding) {
+	for _, client := range append(f.warned, f.client) {
+		s.options.Engine.Continue(client, f.request.Host)
+	}
+	if f.verdict.Action == policy.Warn {
+		lifted := f.request
+		lifted.Client = f.client
+		s.options.Events.RecordContinue(&lifted, f.verdict)
+	}
+}

@@ -1,0 +1,90 @@
+package pages
+
+import (
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+
+	"phishguard/internal/domain"
+	"phishguard/internal/events"
+	"phishguard/internal/weburl"
+	"phishguard/policy"
+)
+
+// Behind a shared forwarder, a device's queries come from one address and its
+// requests for pages from another. This file finds out which belong together.
+
+// answerLifetime is how long a browser may go on using a DNS warning's address.
+const answerLifetime = 2 * time.Minute
+
+// resolver is a client through which a device was seen to resolve names.
+type resolver struct {
+	client policy.Client
+	// only limits the finding to one host. It is zero where a probe proved it.
+	only weburl.Host
+}
+
+// newProbe returns a name that only this device knows, so whoever looks it up
+// resolves for the device. It returns nothing if that is known already.
+func (s *Site) newProbe(client policy.Client) domain.Name {
+	if s.hasProbed(client) {
+		return ""
+	}
+	label := strings.ToLower(rand.Text())
+	s.probes.add(client, label)
+	return domain.Name(label) + "." + HomeName
+}
+
+func (s *Site) hasProbed(client policy.Client) bool {
+	return slices.ContainsFunc(s.resolvers.about(client), func(r resolver) bool { return r.only == weburl.Host{} })
+}
+
+// Claims reports whether DNS answers name with the page address, and notes who
+// looked up a probe.
+func (s *Site) Claims(name domain.Name, client policy.Client) bool {
+	if name.Parent() == HomeName {
+		label, _, _ := strings.Cut(string(name), ".")
+		if probe, found := s.probes.take(func(e entry[string]) bool { return e.fact == label }); found {
+			s.resolvers.add(probe.device, resolver{client: client})
+		}
+	}
+	return s.Owns(weburl.Host{Name: name})
+}
+
+// noteArrival learns from a request that came to the page address for a host.
+// If only another client was given that address, it passed the answer on. That
+// is weaker than a probe, so it holds for one host and within one policy.
+func (s *Site) noteArrival(req *policy.Request) {
+	if s.hasProbed(req.Client) || len(s.stopsOf(req.Client, req.Host)) > 0 {
+		return
+	}
+	engine := s.options.Engine
+	own := engine.PolicyFor(req.Client).Name
+	told := s.options.Events.Journal.Recent(func(stop *events.Stop) bool {
+		return stop.Source == events.DNS && stop.Request.Host == req.Host &&
+			time.Since(stop.Time) < answerLifetime && engine.PolicyFor(stop.Request.Client).Name == own
+	})
+	if len(told) > 0 {
+		s.resolvers.add(req.Client, resolver{client: told[0].Request.Client, only: told[0].Request.Host})
+	}
+}
+
+// stopsOf returns the recent stops of a device and of the forwarders that it
+// uses: for one host or, if host is zero, for all.
+func (s *Site) stopsOf(client policy.Client, host weburl.Host) []*events.Stop {
+	resolvers := s.resolvers.about(client)
+	return s.options.Events.Journal.Recent(func(stop *events.Stop) bool {
+		stopped := &stop.Request
+		if host != (weburl.Host{}) && stopped.Host != host {
+			return false
+		}
+		return sameDevice(stopped.Client, client) || stop.Source == events.DNS &&
+			slices.ContainsFunc(resolvers, func(r resolver) bool {
+				return r.client.Device() == stopped.Client.Device() && (r.only == weburl.Host{} || r.only == stopped.Host)
+			})
+	})
+}
+
+// sameDevice also goes by address, as a device has a client id in DNS alone.
+func sameDevice(a, b policy.Client) bool { return a.Addr == b.Addr || a.Device() == b.Device() }
