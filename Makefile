@@ -1,0 +1,29 @@
+GO ?= go
+# Extra flags for go test, such as -race.
+TESTFLAGS ?=
+CORPUS ?= ../shared/data/corpus
+
+.PHONY: build run test lint model bench clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/ ./cmd/...
+
+run: build
+	bin/phishguard serve
+
+test:
+	$(GO) test $(TESTFLAGS) ./...
+
+lint:
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
+	$(GO) vet ./...
+	golangci-lint run ./...
+
+model:
+	$(GO) run ./cmd/phishlab train --corpus $(CORPUS) --out classifier/phishguard.model
+
+bench:
+	$(GO) run ./bench $(SUITES)
+
+clean:
+	rm -rf bin

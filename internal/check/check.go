@@ -1,0 +1,157 @@
+// Package check owns `phishguard check`: judging names and URLs that a person
+// or a script supplies, and printing the verdicts.
+package check
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"phishguard/internal/weburl"
+	"phishguard/policy"
+)
+
+// Options say how inputs are judged and printed.
+type Options struct {
+	Engine *policy.Engine
+	Client policy.Client
+	JSON   bool
+}
+
+// Tally counts the inputs that were not allowed.
+type Tally struct{ Stopped, Invalid int }
+
+// result is the verdict on one input, as --json prints it.
+type result struct {
+	Input   string          `json:"input"`
+	Action  string          `json:"action"`
+	Score   float64         `json:"score"`
+	Policy  string          `json:"policy"`
+	Reasons []policy.Reason `json:"reasons"`
+	// Monitored is the action that monitor mode turned into allow.
+	Monitored string `json:"monitored,omitempty"`
+	Error     string `json:"error,omitempty"`
+}
+
+type checker struct {
+	Options
+	out   *bufio.Writer
+	json  *json.Encoder
+	tally Tally
+}
+
+// Run judges inputs in order, and prints a line for each. The input "-" stands
+// for the lines of stdin.
+func Run(options Options, inputs []string, stdin io.Reader, stdout io.Writer) (Tally, error) {
+	c := &checker{Options: options, out: bufio.NewWriter(stdout)}
+	c.json = json.NewEncoder(c.out)
+	c.json.SetEscapeHTML(false)
+	var err error
+	for i := 0; i < len(inputs) && err == nil; i++ {
+		if inputs[i] == "-" {
+			err = c.checkLines(stdin)
+		} else {
+			err = c.print(c.judge(inputs[i]))
+		}
+	}
+	if flushed := c.out.Flush(); err == nil {
+		err = flushed
+	}
+	return c.tally, err
+}
+
+func (c *checker) checkLines(stdin io.Reader) error {
+	text := transform.NewReader(flushingReader{stdin, c.out}, unicode.BOMOverride(transform.Nop))
+	lines := bufio.NewScanner(text)
+	lines.Buffer(nil, 2*weburl.MaxLength)
+	number := 1
+	for ; lines.Scan(); number++ {
+		if input := strings.TrimSpace(lines.Text()); input != "" {
+			if err := c.print(c.judge(input)); err != nil {
+				return err
+			}
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d is far longer than a URL may be (%d bytes): give one name or URL a line", number, weburl.MaxLength)
+	}
+	return lines.Err()
+}
+
+// flushingReader sends what is printed before it waits for more, so that a
+// script can ask one question at a time.
+type flushingReader struct {
+	in  io.Reader
+	out *bufio.Writer
+}
+
+func (f flushingReader) Read(buffer []byte) (int, error) {
+	if err := f.out.Flush(); err != nil {
+		return 0, err
+	}
+	return f.in.Read(buffer)
+}
+
+// Parse reads a name, an address or a URL. An input with neither a scheme nor
+// a slash is judged as DNS would see it.
+func Parse(input string) (policy.Request, error) {
+	if addr, err := netip.ParseAddr(input); err == nil {
+		return policy.Request{Host: weburl.Host{Addr: addr.Unmap().WithZone("")}}, nil
+	}
+	scheme, _, hasColon := strings.Cut(strings.ToLower(input), ":")
+	if !strings.Contains(input, "/") && (!hasColon || scheme != "http" && scheme != "https") {
+		host, _, err := weburl.ParseAuthority(input, 0)
+		return policy.Request{Host: host}, err
+	}
+	url, err := weburl.Parse(input)
+	return policy.Request{Host: url.Host, URL: &url}, err
+}
+
+func (c *checker) judge(input string) result {
+	req, err := Parse(strings.TrimSpace(input))
+	if err != nil {
+		c.tally.Invalid++
+		return result{Input: input, Action: "invalid", Policy: c.Engine.PolicyFor(c.Client).Name, Reasons: []policy.Reason{}, Error: err.Error()}
+	}
+	req.Client = c.Client
+	verdict := c.Engine.Decide(&req)
+	explanation := verdict.Explain(&req)
+	judged := result{Input: input, Action: verdict.Action.String(), Score: explanation.Score, Policy: verdict.Policy.Name, Reasons: explanation.Reasons}
+	if verdict.Action != policy.Allow {
+		c.tally.Stopped++
+	}
+	if verdict.Action != verdict.Judged {
+		judged.Monitored = verdict.Judged.String()
+	}
+	return judged
+}
+
+func (c *checker) print(r result) error {
+	if c.JSON {
+		return c.json.Encode(r)
+	}
+	input := r.Input
+	if strings.ContainsFunc(input, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		input = strconv.Quote(input) // it may come from a hostile message, and goes to a terminal
+	}
+	remarks := []string{fmt.Sprintf("score %.6g", r.Score)}
+	if r.Error != "" {
+		remarks = []string{r.Error}
+	}
+	if r.Monitored != "" {
+		remarks = append(remarks, "would "+r.Monitored+" outside monitor mode")
+	}
+	for _, reason := range r.Reasons {
+		remarks = append(remarks, reason.Text)
+	}
+	_, err := fmt.Fprintf(c.out, "%-7s %s  (%s)\n", r.Action, input, strings.Join(remarks, "; "))
+	return err
+}
