@@ -58,6 +58,9 @@ func (r *Rule) setModifiers(modifiers string) bool {
 		ok := value == ""
 		switch key {
 		case "all":
+		case "doc", "document":
+			// A block for pages only is narrower than DNS can be. An exception frees the site.
+			ok = r.Exception
 		case "important":
 			r.Important = true
 		case "badfilter":

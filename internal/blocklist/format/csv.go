@@ -5,10 +5,16 @@ import (
 	"encoding/csv"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/publicsuffix"
 )
 
-// maxFieldLines bounds what a stray quote can swallow.
-const maxFieldLines = 20
+const (
+	// maxFieldLines bounds what a stray quote can swallow.
+	maxFieldLines = 20
+	// maxTitleLines bounds the search for a header.
+	maxTitleLines = 100
+)
 
 // columnTitles are the headers under which entries stand, the narrowest kind first.
 var columnTitles = []string{
@@ -19,8 +25,9 @@ var columnTitles = []string{
 // table is what a CSV file carries from line to line. Rows are read a line at a
 // time, so that a damaged one costs only itself.
 type table struct {
-	separator rune // 0 until a header has been seen
-	column    int
+	separator  rune // 0 until a header has been seen
+	column     int
+	linesTried int // as a header
 	// openLines counts down the lines that a quoted field may still run for.
 	openLines int
 	buffer    *bufio.Reader
@@ -54,24 +61,26 @@ func (t *table) continuesField(text string) bool {
 
 // tableHeader takes up a header row, and reports whether text is one.
 func (p *parser) tableHeader(text string) bool {
-	if p.started {
+	if p.started || p.table.linesTried >= maxTitleLines {
 		return false
 	}
+	p.table.linesTried++
 	for _, separator := range ",;\t|" {
 		titles := p.table.fields(strings.ToLower(strings.ReplaceAll(text, "_", " ")), separator)
 		if slices.ContainsFunc(titles, isEntry) {
 			continue
 		}
 		for _, title := range columnTitles {
-			if column := slices.Index(titles, title); column >= 0 {
-				if len(titles) > 1 {
-					p.table.separator, p.table.column = separator, column
-				}
+			if column := slices.Index(titles, title); column >= 0 && len(titles) > 1 {
+				p.table.separator, p.table.column = separator, column
 				return true
 			}
 		}
 	}
-	return false
+	// Alone on a line, a title such as "site" is a top-level domain.
+	title := strings.ToLower(strings.Trim(text, `"`))
+	_, isSuffix := publicsuffix.PublicSuffix(title)
+	return !isSuffix && slices.Contains(columnTitles, title)
 }
 
 func isEntry(field string) bool {

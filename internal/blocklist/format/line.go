@@ -3,6 +3,7 @@ package format
 import (
 	"iter"
 	"net/netip"
+	"regexp"
 	"strings"
 
 	"phishguard/internal/domain"
@@ -10,7 +11,16 @@ import (
 )
 
 // Feeds for analysts spoil their entries so that nobody clicks one.
-var refang = strings.NewReplacer("[.]", ".", "[:]", ":", "hxxp://", "http://", "hxxps://", "https://")
+var defangings = strings.NewReplacer("[.]", ".", "[:]", ":", "hxxp:", "http:", "hxxps:", "https:")
+
+func refang(text string) string {
+	if !strings.Contains(text, "[.]") && !strings.HasPrefix(text, "hxxp:") && !strings.HasPrefix(text, "hxxps:") {
+		return text
+	}
+	return defangings.Replace(text)
+}
+
+var genericCosmetic = regexp.MustCompile(`^##(\.[\w-]|\w*\[\w+[*^$]?=)`)
 
 // line recognises the format of one line and reads it.
 func (p *parser) line(text string) {
@@ -66,8 +76,10 @@ func (p *parser) untaggedLine(whole string) {
 
 func isComment(text string) bool {
 	switch text[0] {
-	case '#', '!', ';':
+	case '!', ';':
 		return true
+	case '#': // but "##.banner" and "##a[href]" are cosmetic rules for every site
+		return !genericCosmetic.MatchString(text)
 	case '[': // "[Adblock Plus 2.0]", but not "[2001:db8::1]"
 		return strings.HasSuffix(text, "]") && !strings.Contains(text, ":")
 	}
@@ -142,7 +154,7 @@ func isAddress(text string) bool {
 
 // isHost reports whether text is an address, a range or a name with a dot.
 func isHost(text string) bool {
-	name, ok := parseName(strings.TrimPrefix(refang.Replace(text), "*."))
+	name, ok := parseName(strings.TrimPrefix(refang(text), "*."))
 	return ok && name.Parent() != "" || isAddress(text)
 }
 
@@ -194,9 +206,7 @@ func parsePrefix(text string) (netip.Prefix, bool) {
 
 // entry reads a name, a wildcard, an address, a range or a URL.
 func (p *parser) entry(text string) {
-	if strings.Contains(text, "[") || strings.HasPrefix(text, "hxxp") {
-		text = refang.Replace(text)
-	}
+	text = refang(text)
 	switch {
 	case strings.HasPrefix(text, "*."), strings.HasPrefix(text, "+."):
 		p.name(text[2:], Tree)

@@ -40,7 +40,7 @@ type parser struct {
 	err        error // the sink's first error
 	// rule is reused, so that a line costs no allocation.
 	rule    Rule
-	started bool // whether there has been a rule
+	started bool // whether there has been a rule, other than a lone word that may be a title
 	zone    zone
 	table   table
 }
@@ -139,7 +139,7 @@ func (p *parser) readLines(r io.Reader) error {
 
 // emit hands p.rule to the sink.
 func (p *parser) emit() {
-	p.started = true
+	p.started = p.started || p.rule.Name == "" || p.rule.Name.Parent() != ""
 	if p.err == nil {
 		p.err = p.sink.Add(&p.rule)
 	}
