@@ -11,8 +11,9 @@ build:
 run: build
 	bin/phishguard serve
 
+# No cached results: the cache cannot see the sources of a binary that a test builds.
 test:
-	$(GO) test $(TESTFLAGS) ./...
+	$(GO) test -count=1 $(TESTFLAGS) ./...
 
 lint:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
