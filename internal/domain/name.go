@@ -76,7 +76,8 @@ func ToASCII(text string) (string, error) {
 	if !utf8.ValidString(text) {
 		return "", fmt.Errorf("%w: it is not UTF-8", ErrInvalid)
 	}
-	ascii, err := browserIDNA.ToASCII(text)
+	// The library's tables are older than browsers', which keep a capital sharp s sharp.
+	ascii, err := browserIDNA.ToASCII(strings.ReplaceAll(text, "ẞ", "ß"))
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", ErrInvalid, err)
 	}

@@ -4,7 +4,7 @@ import (
 	_ "embed"
 	"strings"
 
-	"golang.org/x/net/publicsuffix"
+	"github.com/weppos/publicsuffix-go/publicsuffix"
 )
 
 // Parts is a name cut at its site: a registrable domain, or one tenant of a
@@ -36,9 +36,8 @@ var platforms = func() map[Name]bool {
 
 // Split cuts the name at its site, without allocating.
 func (n Name) Split() Parts {
-	listed, icann := publicsuffix.PublicSuffix(string(n))
-	// A suffix that is not ICANN's is a platform's, or an unlisted top-level domain.
-	parts := Parts{Suffix: Name(listed), Platform: !icann && strings.Contains(listed, ".")}
+	listed, private := n.publicSuffix()
+	parts := Parts{Suffix: listed, Platform: private}
 	for suffix := n; len(suffix) > len(listed); suffix = suffix.Parent() {
 		if platforms[suffix] {
 			parts.Suffix, parts.Platform = suffix, true
@@ -52,4 +51,32 @@ func (n Name) Split() Parts {
 	start := strings.LastIndexByte(own, '.') + 1
 	parts.Sub, parts.Label, parts.Site = own[:max(start-1, 0)], own[start:], n[start:]
 	return parts
+}
+
+// publicSuffix applies the Public Suffix List. It takes the rule and cuts the
+// name itself, because the libraries' own functions for that allocate.
+func (n Name) publicSuffix() (suffix Name, private bool) {
+	rule := publicsuffix.DefaultList.Find(string(n), nil)
+	switch rule.Type {
+	case publicsuffix.ExceptionType:
+		return Name(rule.Value).Parent(), rule.Private
+	case publicsuffix.WildcardType: // one label more than the rule names
+		above := max(len(n)-len(rule.Value)-1, 0)
+		if rule.Value == "" {
+			above = len(n)
+		}
+		return n[strings.LastIndexByte(string(n[:above]), '.')+1:], rule.Private
+	}
+	return Name(rule.Value), rule.Private
+}
+
+// IsRegistrySuffix reports whether the name is one that a registry sells names
+// under, such as "com" or "co.uk".
+func (n Name) IsRegistrySuffix() bool {
+	suffix, private := n.publicSuffix()
+	if suffix != n || private {
+		return false
+	}
+	// Any single label is a suffix by default, but only a listed one is a registry's.
+	return n.Parent() != "" || publicsuffix.DefaultList.Find("x."+string(n), nil) != publicsuffix.DefaultRule
 }

@@ -7,7 +7,7 @@ import (
 
 // Safe Browsing's bounds on the look-ups for one URL.
 const (
-	maxSuffixLabels = 5
+	maxSuffixLabels = 7
 	maxDirectories  = 4
 )
 
@@ -15,16 +15,16 @@ const (
 // the most specific first, as Safe Browsing defines them. A path comes with
 // its query, which is empty for all but the whole URL.
 func (u *URL) Expressions() iter.Seq[Expression] {
-	return func(yield func(Expression) bool) {
-		host := u.Host.String()
-		if !u.yieldPaths(host, yield) || u.Addr.IsValid() {
+	return func(yield func(Expression) bool) { u.yieldHosts(yield) }
+}
+
+func (u *URL) yieldHosts(yield func(Expression) bool) {
+	if !u.yieldPaths(u.Host.String(), yield) {
+		return
+	}
+	for parent := u.Name.Parent(); parent.Parent() != ""; parent = parent.Parent() {
+		if strings.Count(string(parent), ".") < maxSuffixLabels && !u.yieldPaths(string(parent), yield) {
 			return
-		}
-		for parent := range u.Name.Parent().Suffixes() {
-			labels := strings.Count(string(parent), ".") + 1
-			if labels >= 2 && labels <= maxSuffixLabels && !u.yieldPaths(string(parent), yield) {
-				return
-			}
 		}
 	}
 }

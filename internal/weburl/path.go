@@ -13,24 +13,31 @@ func CanonicalTarget(target string) (cleanPath, query string) {
 		target, query = target[:mark], escape(unescape(target[mark:]))
 	}
 	// A browser resolves dot segments before the server undoes any escape.
-	target = resolveSegments(strings.ReplaceAll(target, `\`, "/"))
+	target = resolveSegments(target)
 	if plain := unescape(target); plain != target {
 		target = resolveSegments(plain)
 	}
-	return escape(target), query
+	// An escaped question mark stays escaped, or it would start a query.
+	return strings.ReplaceAll(escape(target), "?", "%3F"), query
 }
+
+var escapedDots = strings.NewReplacer("%2e", ".", "%2E", ".")
 
 // resolveSegments removes dot segments and repeated slashes.
 func resolveSegments(raw string) string {
 	if raw == "" {
 		return "/"
 	}
-	if !strings.Contains(raw, "/.") && !strings.Contains(raw, "//") {
+	raw = strings.ReplaceAll(raw, `\`, "/")
+	if !strings.Contains(raw, "/.") && !strings.Contains(raw, "//") && !strings.Contains(raw, "/%2") {
 		return raw
 	}
 	var kept []string
 	last := ""
 	for last = range strings.SplitSeq(raw[1:], "/") {
+		if len(last) <= len("%2e%2e") {
+			last = escapedDots.Replace(last)
+		}
 		switch last {
 		case ".":
 		case "..":

@@ -32,7 +32,7 @@ type URL struct {
 	Path string // starts with "/"
 	// Query is empty or starts with "?".
 	Query  string
-	Port   uint16 // never 0 by default: 80 or 443 when the URL names none
+	Port   uint16 // 80 or 443 when the URL names none
 	Secure bool
 	// HasUser is whether the URL had "something@" before its host.
 	HasUser bool
