@@ -19,14 +19,14 @@ const (
 	maxPatternBytes = 1_024
 	// maxRegexpSteps bounds a compiled expression, since "(.{99}){9}" is short.
 	maxRegexpSteps = 1_000
+	// maxListSteps bounds the memory of all of a list's expressions.
+	maxListSteps = 100_000
 	// maxUnless bounds the names in all of a list's $denyallow modifiers.
 	maxUnless = 100_000
 	// maxClueCost bounds the patterns that one clue sets off: 32 regular
 	// expressions, or 256 wildcards.
 	maxClueCost = 256
 	regexpCost  = 8
-	// maxClues bounds the alternatives that are indexed for one expression.
-	maxClues = 64
 )
 
 // patternBuilder collects a list's patterns, each under a text that identifies it.
@@ -35,6 +35,7 @@ type patternBuilder struct {
 	cancelled []string
 	clueCosts map[string]int
 	regexps   int
+	steps     int
 	unless    int
 }
 
@@ -66,8 +67,10 @@ func (b *builder) addPattern(rule *format.Rule) {
 	case p.coversAllOf("com") && p.coversAllOf("org"):
 		b.Skip(format.TooBroad)
 		return
-	case !b.allowSuffixes && p.coversASuffix():
+	case !b.allowSuffixes && slices.ContainsFunc(p.zones(), isPublicSuffix):
 		b.Skip(format.Suffix)
+		return
+	case slices.ContainsFunc(p.zones(), func(zone domain.Name) bool { return b.putAside(zone, true) }):
 		return
 	}
 	b.keepPattern(rule, p)
@@ -98,7 +101,8 @@ func (b *builder) regexpPattern(rule *format.Rule) *pattern {
 		b.Skip(format.Unsupported) // mostly look-arounds
 		return nil
 	}
-	if steps(tree) > maxRegexpSteps {
+	size := steps(tree)
+	if size > maxRegexpSteps || b.patterns.steps+size > maxListSteps {
 		b.Skip(format.OverLimit)
 		return nil
 	}
@@ -108,6 +112,7 @@ func (b *builder) regexpPattern(rule *format.Rule) *pattern {
 		return nil
 	}
 	b.patterns.regexps++
+	b.patterns.steps += size
 	return &pattern{regexp: compiled, clues: cluesOf(tree)}
 }
 
@@ -123,61 +128,19 @@ func steps(tree *syntax.Regexp) int {
 	return count
 }
 
-// cluesOf returns texts of which every match contains one. At worst that is the
-// empty text.
-func cluesOf(tree *syntax.Regexp) []string {
-	clues := []string{""}
-	switch {
-	case tree.Op == syntax.OpLiteral:
-		clues[0] = strings.ToLower(string(tree.Rune))
-	case tree.Op == syntax.OpConcat, tree.Op == syntax.OpCapture, tree.Op == syntax.OpPlus,
-		tree.Op == syntax.OpRepeat && tree.Min > 0:
-		for _, sub := range tree.Sub {
-			clues = betterClues(clues, cluesOf(sub))
-		}
-	case tree.Op == syntax.OpAlternate:
-		var either []string
-		for _, sub := range tree.Sub {
-			either = append(either, cluesOf(sub)...)
-		}
-		if len(either) <= maxClues {
-			clues = betterClues(clues, either)
-		}
-	}
-	return clues
-}
-
-// betterClues returns the clues that fewer names are likely to contain.
-func betterClues(a, b []string) []string {
-	if a == nil || rarity(b) > rarity(a) {
-		return b
-	}
-	return a
-}
-
-func rarity(clues []string) int {
-	least := 2 * maxPatternBytes
-	for _, text := range clues {
-		score := 2 * len(text)
-		// A top-level domain is in many names, so any other trigram is better.
-		if strings.LastIndexByte(text, '.') == 0 || text == "www." {
-			score = min(score, 2*gramLength-1)
-		}
-		least = min(least, score)
-	}
-	return least
-}
-
 // coversAllOf reports whether the pattern fits unrelated names under suffix.
 func (p *pattern) coversAllOf(suffix domain.Name) bool {
 	return p.fits("qz."+string(suffix)) && p.fits("mvkhwtrbjx."+string(suffix))
 }
 
-func (p *pattern) coversASuffix() bool {
-	return p.coversAllOf("com") || slices.ContainsFunc(p.clues, func(text string) bool {
-		suffix, err := domain.Parse(strings.Trim(text, "."))
-		return err == nil && isPublicSuffix(suffix) && p.coversAllOf(suffix)
-	})
+// zones returns the zones of which the pattern seems to cover every name.
+func (p *pattern) zones() (zones []domain.Name) {
+	for _, text := range append([]string{"com"}, p.clues...) {
+		if zone, err := domain.Parse(strings.Trim(text, ".")); err == nil && p.coversAllOf(zone) {
+			zones = append(zones, zone)
+		}
+	}
+	return zones
 }
 
 func (b *builder) keepPattern(rule *format.Rule, p *pattern) {

@@ -107,7 +107,7 @@ func (s *patterns) outrank(n domain.Name, seen ranks) ranks {
 
 func (s *patterns) run(c *clue, n domain.Name, seen ranks) ranks {
 	for _, p := range c.patterns {
-		if p.rank > seen && p.matches(n) && !(s.spare != nil && p.rank.blocks() && s.spare.Essential(n, false)) {
+		if p.rank > seen && p.matches(n) && (s.spare == nil || !p.rank.blocks() || !s.spare.Essential(n, false)) {
 			seen = p.rank
 		}
 	}

@@ -116,12 +116,13 @@ func (b *builder) mayBlock(name domain.Name, reach format.Reach) bool {
 // isPublicSuffix reports whether a registry hands out the names under name. A
 // hosting platform does not count: an ordinary list may block one.
 func isPublicSuffix(name domain.Name) bool {
-	dot := strings.LastIndexByte(string(name), '.')
-	// Asking the suffix list is most of the cost of a line, and the registries
-	// that hold most names have no suffixes below them.
-	switch name[dot+1:] {
-	case "com", "net", "org", "info", "xyz", "top", "online", "site", "shop", "app", "dev":
-		return dot < 0
+	// Asking the suffix list costs more than all the rest of a line, and only
+	// countries and a few old registries have suffixes below their own.
+	if dot := strings.LastIndexByte(string(name), '.'); dot >= 0 {
+		top := string(name[dot+1:])
+		if len(top) > 2 && !strings.HasPrefix(top, "xn--") && !slices.Contains([]string{"aero", "arpa", "int", "pro"}, top) {
+			return false
+		}
 	}
 	suffix, icann := publicsuffix.PublicSuffix(string(name))
 	return icann && len(suffix) == len(name)

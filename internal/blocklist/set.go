@@ -72,11 +72,15 @@ func (s *set) find(k key) *uint64 {
 		return nil
 	}
 	place := scale(uint64(k), len(s.buckets)-1)
-	if s.buckets[place].filter&filterBit(uint64(k)) == 0 {
+	return s.scan(&s.buckets[place], int(s.buckets[place+1].start), uint64(k))
+}
+
+func (s *set) scan(b *bucket, end int, wanted uint64) *uint64 {
+	if b.filter&filterBit(wanted) == 0 {
 		return nil
 	}
-	for i := s.buckets[place].start; i < s.buckets[place+1].start; i++ {
-		if entry := s.at(int(i)); sameKey(*entry, uint64(k)) {
+	for i := int(b.start); i < end; i++ {
+		if entry := s.at(i); sameKey(*entry, wanted) {
 			return entry
 		}
 	}
@@ -173,16 +177,11 @@ func (p *partSorter) sort(start, end, firstBucket int) {
 func (p *partSorter) fill(b *bucket, entries []uint64) {
 	b.start = uint32(p.written)
 	for _, entry := range entries {
-		i := p.written
-		if b.filter&filterBit(entry) != 0 {
-			for i = int(b.start); i < p.written && !sameKey(*p.at(i), entry); i++ {
-			}
-		}
-		if i < p.written {
-			*p.at(i) |= entry
+		if twin := p.scan(b, p.written, entry); twin != nil {
+			*twin |= entry
 			continue
 		}
-		*p.at(i) = entry
+		*p.at(p.written) = entry
 		p.written++
 		b.filter |= filterBit(entry)
 	}

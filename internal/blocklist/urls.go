@@ -97,9 +97,9 @@ func (b *builder) addURL(rule *format.Rule) {
 	case isRoot && !named:
 		// Never an address entry, since honest sites may share the address.
 		reach = format.Tree
-	case rule.Beneath && !(shared && b.phishing):
+	case rule.Beneath && (!shared || !b.phishing):
 		reach, hostReach = format.Tree, format.Tree
-	case bare && u.Path != "/" && !(shared && isEndpoint(u.Path)):
+	case bare && u.Path != "/" && (!shared || !isEndpoint(u.Path)):
 		k = urlKey(host, u.Path, anyQuery, drop)
 	}
 	b.put(&b.list.urls.set, k, rule, reach)

@@ -253,13 +253,13 @@ func (k *Keeper) report(name string, was, now state) {
 				"list", name, "count", status.SetAside, "names", status.SetAsideNames)
 		}
 	}
-	switch {
-	case status.Problem == before.Problem:
-	case status.Problem == "":
+	switch status.Problem {
+	case before.Problem:
+	case "":
 		if was.failures > 0 {
 			k.log.Info("list recovered", "list", name)
 		}
-	case status.Problem == notDownloaded:
+	case notDownloaded:
 		k.log.Info("list "+notDownloaded, "list", name)
 	default:
 		k.log.Warn("list has a problem", "list", name, "problem", status.Problem)

@@ -272,11 +272,11 @@ func TestMetrics(t *testing.T) {
 		got := map[string]float64{}
 		for _, family := range families {
 			for _, metric := range family.GetMetric() {
-				series := strings.TrimPrefix(family.GetName(), "phishguard_list_")
+				series := []string{strings.TrimPrefix(family.GetName(), "phishguard_list_")}
 				for _, label := range metric.GetLabel() {
-					series += " " + label.GetValue()
+					series = append(series, label.GetValue())
 				}
-				got[series] = metric.GetGauge().GetValue()
+				got[strings.Join(series, " ")] = metric.GetGauge().GetValue()
 			}
 		}
 		for series, want := range map[string]float64{

@@ -68,7 +68,7 @@ func (o *origin) failed(s state, err error, firstWait, maxWait time.Duration) st
 
 func (o *origin) refreshFeed(ctx context.Context, transport http.RoundTripper, s state) state {
 	fresh, written, saveErr := s.edition, false, error(nil)
-	answered, err := o.download(ctx, transport, s.validators, func(body io.Reader, v validators) (err error) {
+	modified, err := o.download(ctx, transport, s.validators, func(body io.Reader, v validators) (err error) {
 		saver := o.newSaver(v)
 		defer saver.close()
 		if fresh, err = o.read(io.TeeReader(body, saver)); err != nil {
@@ -82,12 +82,15 @@ func (o *origin) refreshFeed(ctx context.Context, transport http.RoundTripper, s
 		}
 		return nil
 	})
-	if _, refused := errors.AsType[*refusal](err); err != nil && !answered && !refused {
-		return o.failed(s, err, firstRetryUnreachable, maxRetryUnreachable)
-	} else if errors.Is(err, errDoubted) {
+	_, refused := errors.AsType[*refusal](err)
+	switch {
+	case err == nil:
+	case errors.Is(err, errDoubted): // quick retries would not show that it stays so
 		return o.failed(s, err, maxRetryAnswered, maxRetryAnswered)
-	} else if err != nil {
+	case modified || refused:
 		return o.failed(s, err, firstRetryAnswered, maxRetryAnswered)
+	default:
+		return o.failed(s, err, firstRetryUnreachable, maxRetryUnreachable)
 	}
 	if fresh.digest == s.digest {
 		fresh.list = s.list

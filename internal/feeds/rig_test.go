@@ -136,13 +136,15 @@ func (r *rig) wantEntries(want int) {
 func (r *rig) savedPath() string { return r.kept[0].origin.savedPath() }
 
 func (r *rig) checkNothingLeaked() {
-	everything := r.log.String() + fmt.Sprint(r.Statuses())
+	everything := []string{r.log.String(), fmt.Sprint(r.Statuses())}
 	paths, _ := filepath.Glob(filepath.Join(r.cfg.StateDir, "*", "*"))
 	for _, path := range paths {
 		content, _ := os.ReadFile(path)
-		everything += path + string(content)
+		everything = append(everything, path, string(content))
 	}
-	if strings.Contains(everything, secret) {
-		r.Errorf("the key leaked: %.2000s", everything)
+	for _, text := range everything {
+		if strings.Contains(text, secret) {
+			r.Errorf("the key leaked: %.2000s", text)
+		}
 	}
 }

@@ -88,19 +88,11 @@ func isComment(text string) bool {
 
 // cutComment removes a trailing comment. A "#" inside a URL or a rule is none.
 func cutComment(text string) string {
-	for from := 1; ; {
-		i := strings.IndexByte(text[from:], '#')
-		if i < 0 {
-			break
-		}
-		if i += from; isBlank(text[i-1]) || !strings.Contains(text[:i], "/") {
-			text = text[:i]
-			break
-		}
-		from = i + 1
+	if before, _, found := strings.Cut(text, "#"); found && before != "" && !strings.Contains(before, "/") {
+		text = before
 	}
 	for i := 1; i < len(text); i++ {
-		if isBlank(text[i-1]) && (text[i] == ';' || text[i] == '!' || strings.HasPrefix(text[i:], "// ")) {
+		if isBlank(text[i-1]) && (text[i] == '#' || text[i] == ';' || text[i] == '!' || strings.HasPrefix(text[i:], "// ")) {
 			text = text[:i]
 		}
 	}
@@ -189,7 +181,8 @@ func parsePrefix(text string) (netip.Prefix, bool) {
 	if text == "" || text[len(text)-1] > '9' && !strings.Contains(text, ":") {
 		return netip.Prefix{}, false
 	}
-	prefix, err := netip.Prefix{}, error(nil)
+	var prefix netip.Prefix
+	var err error
 	if strings.Contains(text, "/") {
 		prefix, err = netip.ParsePrefix(text)
 	} else {

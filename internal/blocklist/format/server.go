@@ -13,8 +13,10 @@ func (p *parser) serverLine(text string) bool {
 	case "address", "--address":
 		p.dnsmasq(text[end+1:], true)
 	case "server", "local", "--server", "--local":
-		if value := text[end+1:]; text[end] == '=' {
+		if value := strings.TrimSpace(text[end+1:]); text[end] == '=' {
 			p.dnsmasq(value, false)
+		} else if strings.HasPrefix(value, "local-") { // Unbound's heading, then a setting
+			return p.serverLine(value)
 		}
 	case "local-zone":
 		p.unboundZone(text[end+1:])
