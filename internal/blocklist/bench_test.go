@@ -46,8 +46,7 @@ func TestAMillionNamesFitTheMemoryBudget(t *testing.T) {
 	}
 	runtime.KeepAlive(text)
 	t.Logf("holds %.2f MiB, allocated %.2f MiB", live-liveBefore, allocated-allocatedBefore)
-	const suffixListGarbage = 16 // x/net allocates 48 bytes for each name under a country code
-	if live-liveBefore > 9.5 || allocated-allocatedBefore > 10+suffixListGarbage {
+	if live-liveBefore > 9.5 || allocated-allocatedBefore > 10 {
 		t.Error("over budget")
 	}
 }

@@ -3,6 +3,7 @@ package blocklist
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,6 +60,13 @@ func TestHasURLsOn(t *testing.T) {
 		if got := g.HasURLsOn(mustURL(t, host).Host); got != want {
 			t.Errorf("%s: got %v", host, got)
 		}
+	}
+}
+
+func TestPrefixes(t *testing.T) {
+	list := mustRead(t, "203.0.113.9/24\na.example\n@@||203.0.113.7^\n2001:db8::/32", config.List{})
+	if got, want := fmt.Sprint(slices.Collect(list.Prefixes())), "[203.0.113.0/24 203.0.113.7/32 2001:db8::/32]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

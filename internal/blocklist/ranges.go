@@ -2,6 +2,7 @@ package blocklist
 
 import (
 	"hash/maphash"
+	"iter"
 	"net/netip"
 	"slices"
 
@@ -21,6 +22,8 @@ type ranges struct {
 	set set
 	// lengths4 and lengths6 are the prefix lengths in use, in ascending order.
 	lengths4, lengths6 []int
+	// packed has each prefix as its size in a byte, then its binary form.
+	packed []byte
 }
 
 func (r *ranges) lengths(a netip.Addr) *[]int {
@@ -48,6 +51,22 @@ func (b *builder) addRange(rule *format.Rule) {
 		*lengths = slices.Insert(*lengths, i, length)
 	}
 	b.put(&b.list.ranges.set, rangeKey(rule.Prefix), rule, format.Self)
+	packed := append(b.list.ranges.packed, byte(addr.BitLen()/8+1))
+	b.list.ranges.packed, _ = rule.Prefix.AppendBinary(packed) // never fails
+}
+
+// Prefixes yields every address and range that the list mentions, with its
+// exceptions and any repeats. They are the only places where the result of
+// MatchAddr can change, apart from the edges of the private ranges.
+func (l *List) Prefixes() iter.Seq[netip.Prefix] {
+	return func(yield func(netip.Prefix) bool) {
+		for rest := l.ranges.packed; len(rest) > 0; rest = rest[1+rest[0]:] {
+			var prefix netip.Prefix
+			if prefix.UnmarshalBinary(rest[1:1+rest[0]]) != nil || !yield(prefix) {
+				return
+			}
+		}
+	}
 }
 
 func (r *ranges) rank(a netip.Addr, longestDecides bool) (seen ranks) {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/net/publicsuffix"
-
 	"phishguard/internal/blocklist/format"
 	"phishguard/internal/config"
 	"phishguard/internal/domain"
@@ -116,7 +114,7 @@ func (b *builder) mayBlock(name domain.Name, reach format.Reach) bool {
 // isPublicSuffix reports whether a registry hands out the names under name. A
 // hosting platform does not count: an ordinary list may block one.
 func isPublicSuffix(name domain.Name) bool {
-	// Asking the suffix list costs more than all the rest of a line, and only
+	// Asking the suffix list is a large part of the cost of a line, and only
 	// countries and a few old registries have suffixes below their own.
 	if dot := strings.LastIndexByte(string(name), '.'); dot >= 0 {
 		top := string(name[dot+1:])
@@ -124,8 +122,7 @@ func isPublicSuffix(name domain.Name) bool {
 			return false
 		}
 	}
-	suffix, icann := publicsuffix.PublicSuffix(string(name))
-	return icann && len(suffix) == len(name)
+	return name.IsRegistrySuffix()
 }
 
 // putAside reports whether name is essential to users and this list is one

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/net/publicsuffix"
+	"phishguard/internal/domain"
 )
 
 const (
@@ -79,8 +79,7 @@ func (p *parser) tableHeader(text string) bool {
 	}
 	// Alone on a line, a title such as "site" is a top-level domain.
 	title := strings.ToLower(strings.Trim(text, `"`))
-	_, isSuffix := publicsuffix.PublicSuffix(title)
-	return !isSuffix && slices.Contains(columnTitles, title)
+	return slices.Contains(columnTitles, title) && !domain.Name(title).IsRegistrySuffix()
 }
 
 func isEntry(field string) bool {
