@@ -1,0 +1,46 @@
+package upstream
+
+import (
+	"net"
+	"net/netip"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// portChanger gives a socket a new random port, at a fraction of the cost of a
+// new socket: Linux frees the port on disconnecting, and draws one on connecting.
+type portChanger struct {
+	raw     syscall.RawConn
+	address netip.AddrPort
+	peer    unix.RawSockaddrAny
+	// connect and disconnect are made once, since each would be an allocation.
+	connect, disconnect func(fd uintptr)
+	errno               syscall.Errno
+}
+
+var noPeer = unix.RawSockaddrAny{Addr: unix.RawSockaddr{Family: unix.AF_UNSPEC}}
+
+func (p *portChanger) attach(conn *net.UDPConn, address netip.AddrPort) {
+	p.raw, _ = conn.SyscallConn() // it fails only for a nil conn
+	p.address = address
+	p.connect = func(fd uintptr) { p.connectTo(fd, &p.peer) }
+	p.disconnect = func(fd uintptr) { p.connectTo(fd, &noPeer) }
+	_ = p.raw.Control(func(fd uintptr) { // without a peer, renew declines
+		size := uint32(unix.SizeofSockaddrAny)
+		_, _, _ = unix.RawSyscall(unix.SYS_GETPEERNAME, fd, uintptr(unsafe.Pointer(&p.peer)), uintptr(unsafe.Pointer(&size)))
+	})
+}
+
+func (p *portChanger) connectTo(fd uintptr, peer *unix.RawSockaddrAny) {
+	_, _, p.errno = unix.RawSyscall(unix.SYS_CONNECT, fd, uintptr(unsafe.Pointer(peer)), unix.SizeofSockaddrInet6)
+}
+
+// giveUp frees the port, so that nothing reaches the socket while it is idle.
+func (p *portChanger) giveUp() bool { return p.raw.Control(p.disconnect) == nil && p.errno == 0 }
+
+// renew connects to address from a new port.
+func (p *portChanger) renew(address netip.AddrPort) bool {
+	return address == p.address && p.peer != noPeer && p.raw.Control(p.connect) == nil && p.errno == 0
+}
