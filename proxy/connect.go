@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -40,8 +39,9 @@ func (s *Server) openConnect(x *exchange) (*stream, error) {
 	accepted := &stream{conn: conn}
 	switch err := s.checkConnectPort(r.port); {
 	case s.options.Pages.Owns(r.request.Host) && (r.port == 80 || s.canShowPages(s.options.Engine.PolicyFor(r.request.Client))):
+		r.err = errNoOrigin
 	case s.options.Pages.Owns(r.request.Host):
-		return nil, failure{loop, errors.New("the gateway's pages are served over plain HTTP")}
+		return nil, errNoOrigin
 	case err != nil:
 		return nil, err
 	default:
@@ -58,7 +58,7 @@ func (s *Server) openConnect(x *exchange) (*stream, error) {
 func (s *Server) reachTarget(accepted *stream, r *route) (err error) {
 	s.plan(accepted.conn.lifetime, r, accepted.conn)
 	switch {
-	case errors.Is(r.err, errStopped) && s.canShowPages(r.verdict.Policy):
+	case r.endsInPage() && s.canShowPages(r.verdict.Policy):
 	case r.err != nil:
 		return r.err
 	case !s.inspects(r.verdict.Policy, r.request.Host):

@@ -101,6 +101,8 @@ func (s *Server) answer(x *exchange, err error) *http.Response {
 		s.options.Pages.Redirect(&page, x.inbound, &x.route.request)
 	case errors.Is(err, errStopped):
 		s.options.Pages.Stop(&page, x.inbound, &x.route.request, x.route.verdict)
+	case errors.Is(err, errNoOrigin) && x.inbound.Method != http.MethodConnect:
+		s.options.Pages.Serve(&page, x.inbound, x.route.request.Client)
 	default:
 		s.fail(&page, x.inbound, err)
 	}

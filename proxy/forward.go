@@ -15,10 +15,6 @@ import (
 	"phishguard/proxy/internal/origin"
 )
 
-// lingerTimeout is how long a client may go on with an upload that has been
-// answered. Closing at once could reset the answer away.
-const lingerTimeout = time.Second
-
 // hopByHop headers concern one connection (RFC 9110, section 7.6.1).
 var hopByHop = [...]string{
 	"Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authenticate", "Proxy-Authorization", "Te", "Upgrade",
@@ -44,7 +40,6 @@ func (s *Server) forward(r *http.Request, ctx *goproxy.ProxyCtx) (*http.Response
 		return nil, err
 	}
 	s.metrics.originSeconds.Observe(time.Since(started).Seconds())
-	x.body, _ = resp.Body.(*origin.Body)
 	cleanResponse(resp, x.url.Secure)
 	return resp, nil
 }
@@ -90,58 +85,6 @@ func removeHopByHop(header http.Header, keepUpgrade bool) {
 	if keepUpgrade && upgrade != nil && httpguts.HeaderValuesContainsToken(connection, "upgrade") {
 		header["Connection"], header["Upgrade"] = []string{"Upgrade"}, upgrade
 	}
-}
-
-func cleanResponse(resp *http.Response, inspected bool) {
-	removeHopByHop(resp.Header, resp.StatusCode == http.StatusSwitchingProtocols)
-	if inspected {
-		delete(resp.Header, "Alt-Svc") // it would lead the client past the gateway, over QUIC
-	}
-	if resp.Header["Content-Type"] == nil {
-		resp.Header["Content-Type"] = nil // or net/http would guess one
-	}
-}
-
-// finishResponse is the last of the response filters.
-func (s *Server) finishResponse(resp *http.Response, ctx *goproxy.ProxyCtx) *http.Response {
-	x := exchangeOf(ctx)
-	if resp == nil {
-		if x.Err() != nil {
-			panic(http.ErrAbortHandler) // the client has left
-		}
-		resp = s.answer(x, ctx.Error)
-		x.writer.Header()["Content-Length"] = resp.Header["Content-Length"] // goproxy drops the response's own
-	}
-	if x.hasUnreadBody() {
-		resp.Header.Set("Connection", "close")
-	}
-	return resp
-}
-
-// hasUnreadBody reports whether an upload stands between this HTTP/1 request and the next.
-func (x *exchange) hasUnreadBody() bool {
-	return x.upload != nil && x.conn.tap != nil && !x.upload.ended.Load()
-}
-
-// finish ends an exchange that goproxy is done with.
-func (s *Server) finish(x *exchange) {
-	if x.hasUnreadBody() {
-		x.writer.Flush()
-		_ = x.conn.SetReadDeadline(time.Now().Add(lingerTimeout)) // fails only once it is closed
-		_ = x.inbound.Body.Close()                                // waits for a read that is under way
-	}
-	if x.body == nil || x.body.Err() == nil {
-		return
-	}
-	// goproxy would end the response as if it were whole.
-	if x.Err() == nil {
-		s.count(failure{cutOff, x.body.Err()})
-	}
-	x.writer.Flush()
-	if !x.inbound.ProtoAtLeast(1, 1) {
-		x.conn.abort() // there, a close is how a whole body ends
-	}
-	panic(http.ErrAbortHandler)
 }
 
 // requestBody is a client's upload.

@@ -68,4 +68,3 @@ func (s *Server) terminate(t *stream, hello []byte, host weburl.Host) {
 		s.handoff.serveHTTP1(secured, conn)
 	}
 }
-

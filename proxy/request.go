@@ -1,13 +1,11 @@
 package proxy
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -17,21 +15,20 @@ import (
 
 	"phishguard/internal/weburl"
 	"phishguard/policy"
-	"phishguard/proxy/internal/origin"
 )
 
 // exchange is one request on its way through goproxy. It is the context of the
 // request that the filters see, which is how they find it.
 type exchange struct {
 	context.Context
-	writer  responseWriter
-	conn    *clientConn
-	inbound *http.Request
-	url     weburl.URL
-	target  url.URL // url as it was sent, made absolute
-	route   route
-	upload  *requestBody
-	body    *origin.Body
+	writer   responseWriter
+	conn     *clientConn
+	inbound  *http.Request
+	url      weburl.URL
+	target   url.URL // url as it was sent, made absolute
+	route    route
+	upload   *requestBody
+	delivery delivery
 }
 
 func exchangeOf(ctx *goproxy.ProxyCtx) *exchange { return ctx.Req.Context().(*exchange) }
@@ -54,7 +51,7 @@ func (s *Server) newChain() *goproxy.ProxyHttpServer {
 
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	conn := r.Context().Value(connKey{}).(*clientConn)
-	x := &exchange{Context: r.Context(), writer: responseWriter{w, conn}, conn: conn, inbound: r}
+	x := &exchange{Context: r.Context(), writer: responseWriter{ResponseWriter: w, conn: conn}, conn: conn, inbound: r}
 	err := s.checkFraming(x)
 	switch tap := conn.tap; {
 	case tap != nil:
@@ -198,23 +195,4 @@ func (s *Server) checkRequestPort(x *exchange) error {
 		return failure{closedPort, fmt.Errorf("port %d belongs to another protocol", x.url.Port)}
 	}
 	return nil
-}
-
-// responseWriter gives back to the connection what net/http had read ahead
-// when it is hijacked, since goproxy would drop that.
-type responseWriter struct {
-	http.ResponseWriter
-	conn *clientConn
-}
-
-func (w *responseWriter) Flush() { w.ResponseWriter.(http.Flusher).Flush() }
-
-func (w *responseWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
-	if err == nil && !w.conn.secure {
-		early, _ := buffers.Peek(buffers.Reader.Buffered())
-		w.conn.unread = slices.Concat(early, w.conn.unread)
-		_, err = buffers.Reader.Discard(len(early))
-	}
-	return conn, buffers, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"phishguard/internal/domain"
 	"phishguard/internal/events"
+	"phishguard/internal/pages"
 	"phishguard/internal/weburl"
 	"phishguard/policy"
 )
@@ -33,8 +34,15 @@ var (
 	errStopped = errors.New("the verdict stops it")
 	// errNotContinued keeps a page listener from being a proxy for any name.
 	errNotContinued = errors.New("the device has not continued to this host")
-	errNoAddress    = errors.New("the name has no address")
+	// errNoOrigin is for the gateway's own names, the test names among them.
+	errNoOrigin  = failure{loop, errors.New("without the CA, its pages are served over plain HTTP only")}
+	errNoAddress = errors.New("the name has no address")
 )
+
+// endsInPage reports whether the gateway has a page to show in place of an origin.
+func (r *route) endsInPage() bool {
+	return errors.Is(r.err, errStopped) || errors.Is(r.err, errNotContinued) || errors.Is(r.err, errNoOrigin)
+}
 
 // plan judges r.request, and only then resolves it, judges what it resolved to
 // and applies the guard. conn is the connection that asks.
@@ -44,6 +52,10 @@ func (s *Server) plan(ctx context.Context, r *route, conn *clientConn) {
 	}
 	if conn.door.isPages() && !s.options.Engine.HasContinued(r.request.Client, r.request.Host) {
 		r.err = errNotContinued
+		return
+	}
+	if r.request.Host.Name.Under(pages.HomeName) {
+		r.err = errNoOrigin
 		return
 	}
 	aliases, addrs, err := s.resolve(ctx, r.request.Host)

@@ -110,13 +110,12 @@ func (s *Server) dispatch(t *stream, opening *sniff.Opening, name weburl.Host) {
 	isWeb := opening.Protocol == sniff.TLS && !opening.NotWeb
 	clientPolicy := s.options.Engine.PolicyFor(r.request.Client)
 	if s.options.Pages.Owns(shown) || s.options.Pages.Owns(conn.aim.host) {
-		r.err = errNotContinued
+		r.err = errNoOrigin
 	} else {
 		s.planStream(t, name)
 	}
-	wantsPage := errors.Is(r.err, errStopped) || errors.Is(r.err, errNotContinued)
 	switch {
-	case isWeb && wantsPage && s.canShowPages(clientPolicy), isWeb && r.err == nil && s.inspectsStream(t, name):
+	case isWeb && r.endsInPage() && s.canShowPages(clientPolicy), isWeb && r.err == nil && s.inspectsStream(t, name):
 		t.dropOrigin()
 		s.terminate(t, opening.Bytes, shown)
 	case r.err == nil:

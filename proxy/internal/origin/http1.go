@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"time"
 
+	"phishguard/proxy/internal/relay"
 	"phishguard/proxy/internal/sniff"
 )
 
@@ -58,9 +59,7 @@ func (c *http1Conn) Write(p []byte) (int, error) { return c.stream.Write(p) }
 
 // ReadFrom takes an upload past the writer's buffer, which would hold its bytes back.
 func (c *http1Conn) ReadFrom(upload io.Reader) (int64, error) {
-	buffer := buffers.Get().(*[bufferSize]byte)
-	defer buffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{c.stream}, upload, buffer[:])
+	return relay.Body(c.stream, upload, func() {})
 }
 
 // isUsable reports whether the server has left a kept connection open and silent.
@@ -95,7 +94,8 @@ func (p *Pool) exchangeHTTP1(ctx context.Context, c *conn, req *http.Request, re
 		resp.Body = &switched{body, c.http1}
 		return resp, nil
 	}
-	body.source, body.reusable, body.ended = resp.Body, !resp.Close, resp.Body == http.NoBody
+	body.ended.Store(resp.Body == http.NoBody)
+	body.source, body.reusable, body.Begun = resp.Body, !resp.Close, resp.Body == http.NoBody || c.http1.reader.Buffered() > 0
 	resp.Body = body
 	return resp, nil
 }

@@ -45,6 +45,6 @@ func (p *Pool) exchangeHTTP2(ctx context.Context, c *conn, req *http.Request) (*
 		p.release(c, false)
 		return nil, fmt.Errorf("%w: %w", errUnanswered, err)
 	}
-	resp.Body = &Body{source: resp.Body, pool: p, conn: c}
+	resp.Body = &Body{source: resp.Body, pool: p, conn: c, Begun: resp.ContentLength >= 0}
 	return resp, nil
 }

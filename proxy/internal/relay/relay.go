@@ -1,5 +1,5 @@
-// Package relay owns the copying of one direction of a tunnel. It splices
-// while data flows fast, and holds next to nothing while the tunnel is idle.
+// Package relay owns the copying of bytes between the two sides. A tunnel is
+// spliced while data flows fast, and holds next to nothing while it is idle.
 package relay
 
 import (
