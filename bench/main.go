@@ -1,0 +1,11 @@
+// Command bench measures phishguard beside its peers, in a network namespace
+// that has no route out. It needs Linux, two cores, and root or user namespaces.
+//
+//	go run ./bench [-for 2s] [-rounds 3] [-only REGEXP] [SUITE...]
+package main
+
+import "phishguard/bench/harness"
+
+func main() {
+	harness.Main(map[string]harness.Suite{})
+}
