@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/spf13/cobra"
+
+	"phishguard/internal/check"
+	"phishguard/internal/gateway"
+)
+
+const statusStopped = 1
+
+func checkCommand(configPath *string) *cobra.Command {
+	var clientText string
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "check NAME_OR_URL... | -",
+		Short: "Say what the gateway would do with names and URLs, and why",
+		Long: `Judge names and URLs as the daemon would, without it and without a network.
+"-" reads one input a line. The exit status is 0 if all are allowed, 1 if any is
+warned about or blocked, and otherwise 2 for an error or an invalid input.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, inputs []string) error {
+			cfg, err := gateway.LoadConfig(*configPath)
+			if err != nil {
+				return err
+			}
+			engine, notes, err := gateway.Offline(cfg)
+			if err != nil {
+				return err
+			}
+			options := check.Options{Engine: engine, JSON: asJSON}
+			if clientText != "" {
+				addr, err := netip.ParseAddr(clientText)
+				if err != nil {
+					return fmt.Errorf("--client needs an IP address, such as 192.168.1.20, not %q", clientText)
+				}
+				options.Client, _ = engine.Admit(addr, "")
+			}
+			printNotes(cmd, notes)
+			tally, err := check.Run(options, inputs, cmd.InOrStdin(), cmd.OutOrStdout())
+			switch {
+			case err != nil:
+				return err
+			case tally.Stopped > 0:
+				return exitStatus(statusStopped)
+			case tally.Invalid > 0:
+				return exitStatus(statusError)
+			}
+			return nil
+		},
+	}
+	command.Flags().StringVar(&clientText, "client", "", "judge for the client at `ADDR` (default: the default policy)")
+	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each input")
+	return command
+}

@@ -1,0 +1,74 @@
+package gateway
+
+import (
+	"fmt"
+
+	"phishguard/classifier"
+	"phishguard/dnsfilter"
+	"phishguard/internal/blocklist"
+	"phishguard/internal/config"
+	"phishguard/internal/feeds"
+	"phishguard/internal/lan"
+	"phishguard/policy"
+)
+
+// setup is a config with all that decisions need from it, apart from the
+// lists, which change on their own schedule.
+type setup struct {
+	config     *config.Config
+	model      *classifier.Model
+	classifier *classifier.Classifier
+	localNames *dnsfilter.LocalNames
+}
+
+var recordCheck = config.Check{Key: "dns.records", Accept: dnsfilter.CheckRecord}
+
+// LoadConfig reads the config file at path, or the defaults for "".
+func LoadConfig(path string) (*config.Config, error) { return config.Load(path, recordCheck) }
+
+func newSetup(cfg *config.Config) (*setup, error) {
+	model := classifier.Embedded()
+	if cfg.Model != "" {
+		var err error
+		if model, err = classifier.Load(cfg.Model); err != nil {
+			return nil, fmt.Errorf("model: %w", err)
+		}
+	}
+	localNames, err := dnsfilter.NewLocalNames(cfg.DNS)
+	if err != nil {
+		return nil, fmt.Errorf("dns: %w", err)
+	}
+	return &setup{cfg, model, classifier.New(model, cfg.Protect), localNames}, nil
+}
+
+func (s *setup) snapshot(lists []*blocklist.List) *policy.Snapshot {
+	return policy.NewSnapshot(s.config, lists, s.classifier, s.localNames.Contains)
+}
+
+// Offline returns an engine that decides as the daemon would, from local list
+// files and saved feeds. It uses no network and writes nothing. The notes name
+// the lists that are missing or stale.
+func Offline(cfg *config.Config) (engine *policy.Engine, notes []string, err error) {
+	s, err := newSetup(cfg)
+	if err != nil {
+		return nil, nil, err
+	}
+	lists, statuses, err := feeds.Load(cfg, s.model)
+	if err != nil {
+		return nil, nil, err
+	}
+	view := &lan.View{}
+	_ = view.Refresh() // without it, only a client's MAC goes unknown
+	engine = policy.NewEngine(view)
+	engine.Use(s.snapshot(lists))
+	return engine, listProblems(statuses), nil
+}
+
+func listProblems(statuses []feeds.Status) (problems []string) {
+	for _, status := range statuses {
+		if status.Problem != "" {
+			problems = append(problems, "list "+status.Name+": "+status.Problem)
+		}
+	}
+	return problems
+}
