@@ -51,8 +51,8 @@ func (b *builder) addRange(rule *format.Rule) {
 		*lengths = slices.Insert(*lengths, i, length)
 	}
 	b.put(&b.list.ranges.set, rangeKey(rule.Prefix), rule, format.Self)
-	packed := append(b.list.ranges.packed, byte(addr.BitLen()/8+1))
-	b.list.ranges.packed, _ = rule.Prefix.AppendBinary(packed) // never fails
+	packed := &b.list.ranges.packed
+	*packed, _ = rule.Prefix.AppendBinary(append(*packed, byte(addr.BitLen()/8+1))) // never fails
 }
 
 // Prefixes yields every address and range that the list mentions, with its
