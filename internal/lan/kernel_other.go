@@ -3,7 +3,7 @@
 package lan
 
 import (
-	"net"
+	"context"
 	"net/netip"
 
 	"phishguard/internal/config"
@@ -12,14 +12,16 @@ import (
 // Other systems are taken for plain hosts, in which any interface may lead to
 // the internet and no neighbour is known.
 
-func forwardsIPv6() bool { return false }
+// Forwards reports whether the kernel routes IPv4 and IPv6 for other machines.
+func Forwards() (ipv4, ipv6 bool) { return false, false }
 
-func defaultRouteLinks(interfaces []net.Interface) ([]int, error) {
-	var indexes []int
-	for _, iface := range interfaces {
-		indexes = append(indexes, iface.Index)
+func addRoutes(links []Link) error {
+	for i := range links {
+		links[i].DefaultRoute, links[i].Uplink = true, true
 	}
-	return indexes, nil
+	return nil
 }
+
+func watch(context.Context, func()) error { return nil }
 
 func readNeighbours() (map[netip.Addr]config.MAC, error) { return nil, nil }

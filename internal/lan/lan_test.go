@@ -1,7 +1,9 @@
 package lan
 
 import (
+	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,45 +25,78 @@ func TestIsPrivate(t *testing.T) {
 	}
 }
 
-func testLink(name string, defaultRoute bool, addresses string) link {
-	l := link{name: name, defaultRoute: defaultRoute}
+func TestPrivateRangesAgreeWithIsPrivate(t *testing.T) {
+	ranges := PrivateRanges()
+	random := rand.NewChaCha8([32]byte{7})
+	// Addresses that share more and more of their start with a range find its edges.
+	for _, prefix := range ranges {
+		for range 500 {
+			bytes := prefix.Addr().AsSlice()
+			_, _ = random.Read(bytes[random.Uint64()%uint64(len(bytes)):])
+			addr, _ := netip.AddrFromSlice(bytes)
+			if !addr.Is4In6() && anyContains(ranges, addr) != IsPrivate(addr) {
+				t.Fatalf("%s: IsPrivate is %v", addr, IsPrivate(addr))
+			}
+		}
+	}
+}
+
+func testLink(name string, defaultRoute bool, addresses string) Link {
+	l := Link{Name: name, DefaultRoute: defaultRoute}
 	for address := range strings.FieldsSeq(addresses) {
-		l.addresses = append(l.addresses, netip.MustParsePrefix(address))
+		l.Addresses = append(l.Addresses, netip.MustParsePrefix(address))
 	}
 	return l
 }
 
 func TestWhoIsServed(t *testing.T) {
 	lan := testLink("lan", false, "192.168.1.1/24 2001:db8:1::1/64")
+	routed := lan
+	routed.Routes = []netip.Prefix{netip.MustParsePrefix("10.5.0.0/16")}
 	for name, test := range map[string]struct {
-		links           []link
+		links           []Link
 		forwards        bool
+		named           string
 		served, refused string
 	}{
 		"router": {
-			links:  []link{lan, testLink("wan", true, "203.0.113.2/24 2001:db8:f::2/64")},
+			links:  []Link{lan, testLink("wan", true, "203.0.113.2/24 2001:db8:f::2/64")},
 			served: "127.0.0.1 ::1 10.9.9.9 fd00::9 2001:db8:1::9 fe80::9%lan", refused: "203.0.113.9 2001:db8:f::9 fe80::9%wan 100.64.0.9",
 		},
 		"router behind a modem": {
-			links:  []link{lan, testLink("wan", true, "192.168.0.2/24 2001:db8:f::2/64")},
+			links:  []Link{lan, testLink("wan", true, "192.168.0.2/24 2001:db8:f::2/64")},
 			served: "2001:db8:1::9", refused: "2001:db8:f::9",
 		},
 		"router with no prefix of its own": {
-			links:    []link{testLink("lan", false, "192.168.1.1/24"), testLink("wan", true, "192.168.0.2/24 2001:db8:f::2/64")},
+			links:    []Link{testLink("lan", false, "192.168.1.1/24"), testLink("wan", true, "192.168.0.2/24 2001:db8:f::2/64")},
 			forwards: true, served: "192.168.1.9", refused: "2001:db8:f::9",
 		},
 		"router whose default route is down": {
-			links:  []link{lan, testLink("wan", false, "100.64.0.2/24 2001:db8:f::2/64")},
+			links:  []Link{lan, testLink("wan", false, "100.64.0.2/24 2001:db8:f::2/64")},
 			served: "2001:db8:1::9", refused: "2001:db8:f::9",
 		},
 		"box in a LAN": {
-			links:  []link{testLink("eth0", true, "192.168.1.5/24 2001:db8:1::5/64"), testLink("docker0", false, "172.17.0.1/16")},
+			links:  []Link{testLink("eth0", true, "192.168.1.5/24 2001:db8:1::5/64"), testLink("docker0", false, "172.17.0.1/16")},
 			served: "2001:db8:1::9", refused: "2001:db8:2::9",
 		},
-		"rented server": {links: []link{testLink("eth0", true, "2001:db8:1::5/64")}, refused: "2001:db8:1::9"},
+		"named LAN behind a modem": {
+			links: []Link{routed, testLink("guest", false, "192.168.20.1/24"), testLink("wan", true, "192.168.0.2/24")}, named: "lan",
+			served: "127.0.0.1 192.168.1.9 10.5.0.9 2001:db8:1::9 fe80::9%lan", refused: "192.168.0.9 192.168.20.9 10.6.0.9 fe80::9%guest fe80::9",
+		},
+		"named LAN with public addresses": {
+			links: []Link{testLink("lan", false, "198.51.100.1/24"), testLink("wan", true, "203.0.113.2/24")}, named: "lan",
+			served: "198.51.100.9", refused: "203.0.113.9",
+		},
+		"gateway with one port": {
+			links: []Link{testLink("eth0", true, "192.168.1.5/24"), testLink("docker0", false, "172.17.0.1/16")}, named: "eth0",
+			served: "192.168.1.9 10.0.0.9", refused: "203.0.113.9 172.17.0.9",
+		},
+		"named LAN that is not up": {links: []Link{testLink("wan", true, "192.168.0.2/24")}, named: "lan", refused: "192.168.0.9"},
+		"rented server":            {links: []Link{testLink("eth0", true, "2001:db8:1::5/64")}, refused: "2001:db8:1::9"},
 	} {
 		var view View
-		view.layout.Store(newLayout(test.links, test.forwards))
+		view.machine = machine{test.links, test.forwards}
+		view.Name(strings.Fields(test.named))
 		for want, addresses := range map[bool]string{true: test.served, false: test.refused} {
 			for address := range strings.FieldsSeq(addresses) {
 				if view.Serves(netip.MustParseAddr(address)) != want {
@@ -93,4 +128,38 @@ func TestViewReadsTheKernel(t *testing.T) {
 	}
 	ip("neigh add 2001:db8:1::9 lladdr 02:00:00:00:00:09 dev lan")
 	testkit.Eventually(t, "a new neighbour, without a refresh", func() bool { return view.MAC(phone) == config.MAC{2, 0, 0, 0, 0, 9} })
+}
+
+func TestUplinkFollowsRoutingRules(t *testing.T) {
+	if !testkit.Isolate(t) {
+		return
+	}
+	ip := func(command string) { testkit.Run(t, "ip", strings.Fields(command)...) }
+	for _, command := range []string{"link add vpn type veth peer name wan", "link set vpn up", "link set wan up", "route add default dev wan"} {
+		ip(command)
+	}
+	var view View
+	go view.Run(t.Context(), func(err error) { t.Error(err) })
+	awaitUplink := func(name string) {
+		testkit.Eventually(t, "the uplink to be "+name, func() bool {
+			uplinks := slices.DeleteFunc(slices.Clone(view.Links()), func(l Link) bool { return !l.Uplink })
+			return len(uplinks) == 1 && uplinks[0].Name == name
+		})
+	}
+	ip("route add default dev vpn table 7")
+	awaitUplink("wan")
+	ip("rule add table 7")
+	awaitUplink("vpn")
+}
+
+func TestHeardNeighbourIsKnownAtOnce(t *testing.T) {
+	view := View{machine: machine{links: []Link{testLink("lan", false, "2001:db8:1::1/64")}}}
+	view.Name(nil)
+	view.neighbours.Store(&neighbourTable{})
+	phone, farther, mac := netip.MustParseAddr("2001:db8:1::9"), netip.MustParseAddr("2001:db8:2::9"), config.MAC{2, 0, 0, 0, 0, 9}
+	view.Hear(phone, mac)
+	view.Hear(farther, mac)
+	if view.MAC(phone) != mac || view.MAC(farther) != (config.MAC{}) {
+		t.Errorf("the phone has %s, and a host behind another router %s", view.MAC(phone), view.MAC(farther))
+	}
 }

@@ -4,25 +4,48 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+
+	"github.com/gaissmai/bart"
 )
 
-// link is one network interface.
-type link struct {
-	name         string
-	index        int
-	addresses    []netip.Prefix // each with its host bits
-	defaultRoute bool
+// Link is one network interface.
+type Link struct {
+	Name      string
+	Index     int
+	Addresses []netip.Prefix // each with its host bits
+	// Routes are the ranges that are sent this way, apart from the default route.
+	Routes       []netip.Prefix
+	DefaultRoute bool
+	// Uplink is whether the machine's own connections to the internet leave here.
+	Uplink bool
+	// Tunnel is whether it has no MAC, as a VPN, PPP and loopback have none.
+	Tunnel bool
+	// WAN is whether it is taken to face the internet rather than the LAN.
+	WAN bool
+}
+
+// zones returns the link by name and by index, as an address's zone may be either.
+func (l *Link) zones() []string { return []string{l.Name, strconv.Itoa(l.Index)} }
+
+// machine is what was read from the system.
+type machine struct {
+	links        []Link
+	forwardsIPv6 bool
 }
 
 // layout is the machine's interfaces, sorted into LAN and WAN.
 type layout struct {
+	links    []Link
 	own      []netip.Addr
 	lanAddrs []netip.Addr
-	// lanPrefixes are the LAN's public IPv6 prefixes.
+	// lanPrefixes are the LAN's public prefixes.
 	lanPrefixes []netip.Prefix
 	attached    []netip.Prefix
-	// wanZones holds the WAN interfaces by name and by index, as zones give either.
-	wanZones []string
+	wanZones    []string
+	lanZones    []string
+	// behindLAN tells of each route whether it leads to the LAN. It is nil
+	// unless the admin has named the LAN's interfaces.
+	behindLAN *bart.Table[bool]
 }
 
 func isPublicIPv4(p netip.Prefix) bool {
@@ -31,41 +54,72 @@ func isPublicIPv4(p netip.Prefix) bool {
 func isPublicIPv6(p netip.Prefix) bool   { return p.Addr().Is6() && !IsPrivate(p.Addr()) }
 func isRFC1918OrULA(p netip.Prefix) bool { return p.Addr().IsPrivate() }
 
-// newLayout sorts links. The default route leads to the WAN on a router, but
-// to the LAN on a machine that merely sits in one.
-func newLayout(links []link, forwardsIPv6 bool) *layout {
-	isRouter := forwardsIPv6 || slices.ContainsFunc(links, func(l link) bool {
-		return !l.defaultRoute && slices.ContainsFunc(l.addresses, isPublicIPv6)
+// newLayout sorts the links. If named holds any, they are the LAN.
+func newLayout(m machine, named []string) *layout {
+	// The default route leads to the WAN on a router, but to the LAN on a
+	// machine that merely sits in one.
+	isRouter := m.forwardsIPv6 || slices.ContainsFunc(m.links, func(l Link) bool {
+		return !l.DefaultRoute && slices.ContainsFunc(l.Addresses, isPublicIPv6)
 	})
 	result := &layout{}
-	for _, l := range links {
-		isWAN := slices.ContainsFunc(l.addresses, isPublicIPv4) ||
-			l.defaultRoute && (isRouter || !slices.ContainsFunc(l.addresses, isRFC1918OrULA))
-		if isWAN {
-			result.wanZones = append(result.wanZones, l.name, strconv.Itoa(l.index))
+	for _, l := range m.links {
+		if len(named) > 0 {
+			l.WAN = !slices.Contains(named, l.Name)
+		} else {
+			l.WAN = slices.ContainsFunc(l.Addresses, isPublicIPv4) ||
+				l.DefaultRoute && (isRouter || !slices.ContainsFunc(l.Addresses, isRFC1918OrULA))
 		}
-		for _, address := range l.addresses {
-			result.add(address, isWAN)
-		}
+		result.add(l)
+	}
+	if len(named) > 0 {
+		result.behindLAN = routesOf(result.links)
 	}
 	return result
 }
 
-func (l *layout) add(address netip.Prefix, onWAN bool) {
-	l.own = append(l.own, address.Addr())
-	if address.Addr().IsLoopback() {
-		return
+func (l *layout) add(link Link) {
+	l.links = append(l.links, link)
+	if link.WAN {
+		l.wanZones = append(l.wanZones, link.zones()...)
+	} else {
+		l.lanZones = append(l.lanZones, link.zones()...)
 	}
-	l.attached = append(l.attached, address.Masked())
-	if onWAN {
-		return
-	}
-	if address.Addr().IsGlobalUnicast() {
+	for _, address := range link.Addresses {
+		l.own = append(l.own, address.Addr())
+		if address.Addr().IsLoopback() {
+			continue
+		}
+		l.attached = append(l.attached, address.Masked())
+		if link.WAN || !address.Addr().IsGlobalUnicast() {
+			continue
+		}
 		l.lanAddrs = append(l.lanAddrs, address.Addr())
+		if !IsPrivate(address.Addr()) {
+			l.lanPrefixes = append(l.lanPrefixes, address.Masked())
+		}
 	}
-	if isPublicIPv6(address) {
-		l.lanPrefixes = append(l.lanPrefixes, address.Masked())
+}
+
+// routesOf tells of each range whether it lies behind a LAN link. Where the
+// default route does, as on a gateway with one port, only private ranges count.
+func routesOf(links []Link) *bart.Table[bool] {
+	var table bart.Table[bool]
+	for _, wan := range []bool{true, false} { // the LAN wins where both have a range
+		for _, link := range links {
+			if link.WAN != wan {
+				continue
+			}
+			for _, prefix := range slices.Concat(link.Addresses, link.Routes) {
+				table.Insert(prefix.Masked(), !wan)
+			}
+			if link.DefaultRoute && !wan {
+				for _, prefix := range siteRanges {
+					table.Insert(prefix, true)
+				}
+			}
+		}
 	}
+	return &table
 }
 
 func anyContains(prefixes []netip.Prefix, addr netip.Addr) bool {

@@ -2,7 +2,10 @@
 // are private, its own or the LAN's, and which device stands behind an address.
 package lan
 
-import "net/netip"
+import (
+	"net/netip"
+	"slices"
+)
 
 var (
 	thisNetwork = netip.MustParsePrefix("0.0.0.0/8")
@@ -16,6 +19,30 @@ var (
 	ipv4Compatible = netip.MustParsePrefix("::/96")
 	sixToFour      = netip.MustParsePrefix("2002::/16")
 )
+
+// siteRanges are the ranges that a site numbers its own networks from.
+var siteRanges = []netip.Prefix{
+	netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("172.16.0.0/12"),
+	netip.MustParsePrefix("192.168.0.0/16"), netip.MustParsePrefix("fc00::/7"),
+}
+
+// PrivateRanges returns the ranges of IsPrivate, for a firewall.
+func PrivateRanges() []netip.Prefix {
+	ranges := append([]netip.Prefix{thisNetwork, carrierNAT, reserved, siteLocal, localNAT64}, siteRanges...)
+	for _, text := range []string{"127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/4", "::/127", "fe80::/10", "ff00::/8"} {
+		ranges = append(ranges, netip.MustParsePrefix(text))
+	}
+	for _, carried := range slices.Clone(ranges) {
+		if v4 := carried.Addr().AsSlice(); len(v4) == 4 {
+			for _, carrier := range []netip.Prefix{nat64, ipv4Compatible, sixToFour} {
+				bytes := carrier.Addr().As16()
+				copy(bytes[carrier.Bits()/8:], v4)
+				ranges = append(ranges, netip.PrefixFrom(netip.AddrFrom16(bytes), carrier.Bits()+carried.Bits()))
+			}
+		}
+	}
+	return ranges
+}
 
 // IsPrivate reports whether addr is no host on the internet: loopback,
 // link-local, private, carrier-NAT, multicast, reserved or unspecified.

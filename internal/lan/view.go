@@ -1,6 +1,7 @@
 package lan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,12 @@ import (
 )
 
 const (
-	// refreshInterval is how long a renumbered LAN or a reused address may go unnoticed.
+	// refreshInterval is how long a reused address may go unnoticed.
 	refreshInterval = 5 * time.Second
+	// changePause lets a burst of changes to the interfaces count as one.
+	changePause = 200 * time.Millisecond
+	// maxHeard is far more new addresses than a LAN takes on between two refreshes.
+	maxHeard = 1024
 	// neighbourRetry bounds how often unknown addresses make us ask the kernel.
 	neighbourRetry = 50 * time.Millisecond
 )
@@ -27,6 +32,15 @@ type View struct {
 	layout     atomic.Pointer[layout]
 	neighbours atomic.Pointer[neighbourTable]
 	reading    sync.Mutex // held while the neighbours are read for a miss
+
+	// Changed, if set before Run, is called after Run has read the interfaces anew.
+	Changed func()
+
+	mutex   sync.Mutex // guards the rest
+	machine machine
+	named   []string
+	// heard and heardBefore hold what Hear was told since the last two refreshes.
+	heard, heardBefore map[netip.Addr]config.MAC
 }
 
 type neighbourTable struct {
@@ -43,17 +57,38 @@ func (v *View) current() *layout {
 	return &emptyLayout
 }
 
+// Name says which interfaces are the LAN. No other is served from then on.
+// With none named, the view tells the LAN from the WAN by their addresses.
+func (v *View) Name(interfaces []string) {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	v.named = interfaces
+	v.layout.Store(newLayout(v.machine, v.named))
+}
+
 // Serves reports whether addr is served without being named in the config:
-// loopback, private, or in one of the LAN's own IPv6 prefixes.
+// loopback, private, or in one of the LAN's own prefixes. Where the LAN's
+// interfaces are named, it must also lie behind one of them.
 func (v *View) Serves(addr netip.Addr) bool {
-	switch {
-	case addr.IsLoopback(), addr.IsPrivate():
+	switch l := v.current(); {
+	case addr.IsLoopback():
+		return true
+	case l.behindLAN != nil && addr.Zone() != "":
+		return slices.Contains(l.lanZones, addr.Zone())
+	case l.behindLAN != nil:
+		behind, _ := l.behindLAN.Lookup(addr)
+		return behind
+	case addr.IsPrivate():
 		return true
 	case addr.IsLinkLocalUnicast():
-		return !slices.Contains(v.current().wanZones, addr.Zone())
+		return !slices.Contains(l.wanZones, addr.Zone())
+	default:
+		return anyContains(l.lanPrefixes, addr)
 	}
-	return anyContains(v.current().lanPrefixes, addr)
 }
+
+// Links returns the machine's interfaces. Callers do not change them.
+func (v *View) Links() []Link { return v.current().links }
 
 // IsInternal reports whether addr is private, the LAN's or the gateway's own.
 func (v *View) IsInternal(addr netip.Addr) bool {
@@ -76,7 +111,10 @@ func (v *View) MAC(addr netip.Addr) config.MAC {
 	}
 	addr = addr.WithZone("")
 	mac, known := table.macs[addr]
-	if known || !anyContains(v.current().attached, addr) || time.Since(table.read) < neighbourRetry {
+	if known || !anyContains(v.current().attached, addr) {
+		return mac
+	}
+	if mac = v.heardFrom(addr); mac != (config.MAC{}) || time.Since(table.read) < neighbourRetry {
 		return mac
 	}
 	// A phone's first query from a fresh IPv6 address must already get its policy.
@@ -88,13 +126,40 @@ func (v *View) MAC(addr netip.Addr) config.MAC {
 	return v.neighbours.Load().macs[addr]
 }
 
+// Hear notes the sender of a packet. The kernel only learns a neighbour when it
+// answers one, which is after the first query from a fresh address is judged.
+func (v *View) Hear(addr netip.Addr, mac config.MAC) {
+	if table := v.neighbours.Load(); table == nil || table.macs[addr] == mac {
+		return
+	}
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	if v.heard == nil {
+		v.heard = map[netip.Addr]config.MAC{}
+	}
+	if len(v.heard) < maxHeard {
+		v.heard[addr] = mac
+	}
+}
+
+func (v *View) heardFrom(addr netip.Addr) config.MAC {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	return cmp.Or(v.heard[addr], v.heardBefore[addr])
+}
+
 // Refresh reads the interfaces and neighbours anew. What cannot be read stays as it was.
 func (v *View) Refresh() error {
-	links, err := readLinks()
+	found, err := readMachine()
+	neighbourErr := v.refreshNeighbours()
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	v.heard, v.heardBefore = nil, v.heard
 	if err == nil {
-		v.layout.Store(newLayout(links, forwardsIPv6()))
+		v.machine = found
+		v.layout.Store(newLayout(found, v.named))
 	}
-	return errors.Join(err, v.refreshNeighbours())
+	return errors.Join(err, neighbourErr)
 }
 
 func (v *View) refreshNeighbours() error {
@@ -108,45 +173,60 @@ func (v *View) refreshNeighbours() error {
 
 // Run refreshes the view until ctx ends, and reports each new kind of failure.
 func (v *View) Run(ctx context.Context, report func(error)) {
-	ticker := time.NewTicker(refreshInterval)
-	defer ticker.Stop()
-	failing := false
-	for {
+	changes := make(chan struct{}, 1)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	watcher.Go(func() {
+		if err := watch(ctx, func() { nudge(changes) }); err != nil {
+			report(err)
+		}
+	})
+	for failing := false; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(refreshInterval):
+		case <-changes:
+			time.Sleep(changePause)
 		}
 		err := v.Refresh()
 		if err != nil && !failing {
 			report(err)
 		}
-		failing = err != nil
+		if failing = err != nil; v.Changed != nil {
+			v.Changed()
+		}
 	}
 }
 
-func readLinks() ([]link, error) {
+func nudge(changes chan<- struct{}) {
+	select {
+	case changes <- struct{}{}:
+	default: // an earlier change is still waiting, and this one will be read with it
+	}
+}
+
+func readMachine() (found machine, err error) {
 	interfaces, err := net.Interfaces()
 	if err != nil {
-		return nil, fmt.Errorf("listing the interfaces: %w", err)
+		return found, fmt.Errorf("listing the interfaces: %w", err)
 	}
-	withDefaultRoute, err := defaultRouteLinks(interfaces)
-	if err != nil {
-		return nil, fmt.Errorf("reading the routes: %w", err)
-	}
-	var links []link
 	for _, iface := range interfaces {
 		addrs, err := iface.Addrs()
 		if err != nil {
-			return nil, fmt.Errorf("listing the addresses of %s: %w", iface.Name, err)
+			return found, fmt.Errorf("listing the addresses of %s: %w", iface.Name, err)
 		}
-		l := link{name: iface.Name, index: iface.Index, defaultRoute: slices.Contains(withDefaultRoute, iface.Index)}
+		link := Link{Name: iface.Name, Index: iface.Index, Tunnel: len(iface.HardwareAddr) != len(config.MAC{})}
 		for _, addr := range addrs {
 			if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
-				l.addresses = append(l.addresses, prefix)
+				link.Addresses = append(link.Addresses, prefix)
 			}
 		}
-		links = append(links, l)
+		found.links = append(found.links, link)
 	}
-	return links, nil
+	if err := addRoutes(found.links); err != nil {
+		return found, fmt.Errorf("reading the routes: %w", err)
+	}
+	_, found.forwardsIPv6 = Forwards()
+	return found, nil
 }
