@@ -3,6 +3,7 @@ package policy
 import (
 	"net/netip"
 	"sync/atomic"
+	"time"
 
 	"phishguard/internal/config"
 	"phishguard/internal/weburl"
@@ -15,19 +16,25 @@ type Surroundings interface {
 	MAC(netip.Addr) config.MAC
 }
 
-// Engine makes decisions from the current snapshot and the users' continues.
+// Engine makes decisions from the current snapshot, the admin's overrides and
+// the users' continues.
 // It is safe for concurrent use once it has a snapshot.
 type Engine struct {
 	surroundings Surroundings
 	snapshot     atomic.Pointer[Snapshot]
+	overrides    atomic.Pointer[overrideSet] // nil while there is none
 	grants       grants
+	shareGrant   func(Grant)
 }
 
 // NewEngine returns an engine that waits for its first snapshot.
 func NewEngine(surroundings Surroundings) *Engine { return &Engine{surroundings: surroundings} }
 
 // Use makes snapshot the one for every later decision.
-func (e *Engine) Use(snapshot *Snapshot) { e.snapshot.Store(snapshot) }
+func (e *Engine) Use(snapshot *Snapshot) {
+	snapshot.overrides = &e.overrides
+	e.snapshot.Store(snapshot)
+}
 
 // Admit identifies the client at addr, and reports whether it is served at all.
 // id is the client id that it presented, if any. An unknown one changes nothing.
@@ -44,12 +51,13 @@ func (e *Engine) PolicyFor(client Client) *Policy { return e.snapshot.Load().pol
 // Decide judges a request. It allocates nothing for a name.
 func (e *Engine) Decide(req *Request) Verdict {
 	policy := e.PolicyFor(req.Client)
-	verdict := policy.judge(req)
+	overrides := e.overrides.Load().layersFor(req, policy)
+	verdict := policy.judge(req, &overrides)
 	if verdict.Judged == Warn && e.grants.holds(req.Client, req.Host, policy.ContinueFor) {
 		verdict = Verdict{Cause: ByGrant}
 	}
-	verdict.Policy = policy
-	if policy.Mode != config.Monitor {
+	verdict.Policy, verdict.Paused = policy, overrides.paused()
+	if policy.Mode != config.Monitor && !verdict.Paused {
 		verdict.Action = verdict.Judged
 	}
 	return verdict
@@ -57,7 +65,34 @@ func (e *Engine) Decide(req *Request) Verdict {
 
 // Continue lifts warnings about host for the client's device, for as long as
 // its policy says. It never lifts a block.
-func (e *Engine) Continue(client Client, host weburl.Host) { e.grants.add(client, host) }
+func (e *Engine) Continue(client Client, host weburl.Host) {
+	host.Name = host.Name.Clone()
+	given := Grant{client, host, time.Now()}
+	e.grants.add(client, host, given.Given)
+	if e.shareGrant != nil {
+		e.shareGrant(given)
+	}
+}
+
+// Grant is a continue, as gateways tell each other of it.
+type Grant struct {
+	Client Client
+	Host   weburl.Host
+	Given  time.Time
+}
+
+// ShareGrants has share, which must not block, told of each later Continue.
+// It is called before the engine is in use.
+func (e *Engine) ShareGrants(share func(Grant)) { e.shareGrant = share }
+
+// AdoptGrant takes up a continue that another gateway gave.
+func (e *Engine) AdoptGrant(given Grant) {
+	e.grants.add(given.Client, given.Host, given.Given)
+	// This gateway may be a router away, where it sees no MAC.
+	if given.Client.ID == "" && e.surroundings.MAC(given.Client.Addr) == (config.MAC{}) {
+		e.grants.add(Client{Addr: given.Client.Addr}, given.Host, given.Given)
+	}
+}
 
 // HasContinued reports whether the client's device has an unexpired continue for host.
 func (e *Engine) HasContinued(client Client, host weburl.Host) bool {

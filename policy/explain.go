@@ -95,6 +95,9 @@ func (v Verdict) appendRule(text []byte) []byte {
 	if v.Judged == Allow {
 		verb = "allowed"
 	}
+	if v.Override != nil {
+		return v.Override.appendText(text, verb, v.Policy.snapshot.timezone)
+	}
 	return fmt.Appendf(text, "%s by the rule %s in policy %s", verb, v.rule, v.Policy.Name)
 }
 

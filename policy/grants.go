@@ -28,8 +28,7 @@ type grant struct {
 	given time.Time
 }
 
-func (g *grants) add(client Client, host weburl.Host) {
-	host.Name = host.Name.Clone()
+func (g *grants) add(client Client, host weburl.Host, given time.Time) {
 	device := client.Device()
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
@@ -37,13 +36,16 @@ func (g *grants) add(client Client, host weburl.Host) {
 		g.byDevice = map[Client][]grant{}
 	}
 	own, known := g.byDevice[device]
+	if slices.ContainsFunc(own, func(old grant) bool { return old.host == host && old.given.After(given) }) {
+		return
+	}
 	if !known && len(g.byDevice) >= maxGrantDevices {
 		delete(g.byDevice, slices.MinFunc(slices.Collect(maps.Keys(g.byDevice)), func(a, b Client) int {
 			return g.latest(a).Compare(g.latest(b))
 		}))
 	}
 	own = slices.DeleteFunc(own, func(old grant) bool { return old.host == host })
-	g.byDevice[device] = append(own[max(len(own)+1-maxGrantsPerDevice, 0):], grant{host, time.Now()})
+	g.byDevice[device] = append(own[max(len(own)+1-maxGrantsPerDevice, 0):], grant{host, given})
 }
 
 func (g *grants) latest(device Client) time.Time {

@@ -6,6 +6,7 @@ import (
 	"phishguard/internal/blocklist"
 	"phishguard/internal/config"
 	"phishguard/internal/domain"
+	"phishguard/internal/lan"
 	"phishguard/internal/weburl"
 )
 
@@ -20,13 +21,14 @@ type Policy struct {
 	config.Policy
 	snapshot *Snapshot
 	rules    rules
+	locked   rules
 	lists    blocklist.Group
 }
 
-// judge is the decision, before continues and monitor mode soften it.
-func (p *Policy) judge(req *Request) Verdict {
-	if found := p.ruleFor(req); found.Rule != nil {
-		return Verdict{Judged: found.action, Cause: ByRule, rule: found.Rule}
+// judge is the decision, before continues, pauses and monitor mode soften it.
+func (p *Policy) judge(req *Request, overrides *layers) Verdict {
+	if found := p.ruleFor(req.Host, req.URL, overrides); found.Rule != nil {
+		return found.verdict()
 	}
 	switch req.Host.Name {
 	case BlockTestName:
@@ -40,7 +42,7 @@ func (p *Policy) judge(req *Request) Verdict {
 		page.listedURL = true
 		verdict = stricter(verdict, page)
 	}
-	verdict = stricter(verdict, p.chainVerdict(req))
+	verdict = stricter(verdict, p.chainVerdict(req, overrides))
 	if verdict.Judged == Block || p.WarnAt == 0 && p.BlockAt == 0 {
 		return verdict
 	}
@@ -50,13 +52,17 @@ func (p *Policy) judge(req *Request) Verdict {
 	return verdict
 }
 
-func (p *Policy) ruleFor(req *Request) ruling {
-	if req.URL != nil {
-		if found := p.rules.forURL(req.URL); found.Rule != nil {
+// ruleFor returns the admin's word: the overrides', and then the config's.
+func (p *Policy) ruleFor(host weburl.Host, url *weburl.URL, overrides *layers) ruling {
+	for _, layer := range overrides {
+		if layer == nil {
+			continue
+		}
+		if found := layer.rules.find(host, url); found.Rule != nil {
 			return found
 		}
 	}
-	return p.rules.forHost(req.Host)
+	return p.rules.find(host, url)
 }
 
 func (p *Policy) listVerdict(host weburl.Host) Verdict {
@@ -68,20 +74,15 @@ func (p *Policy) listVerdict(host weburl.Host) Verdict {
 
 // chainVerdict checks what the host resolved to against rules and lists.
 // An allowed alias covers the rest of its chain.
-func (p *Policy) chainVerdict(req *Request) (verdict Verdict) {
-	for index := range len(req.Aliases) + len(req.Addrs) {
-		var host weburl.Host
-		if index < len(req.Aliases) {
-			host.Name = req.Aliases[index]
-		} else {
-			host.Addr = req.Addrs[index-len(req.Aliases)].Unmap()
-		}
+func (p *Policy) chainVerdict(req *Request, overrides *layers) (verdict Verdict) {
+	for index := range req.hops() {
+		host := req.hop(index)
 		var found Verdict
-		switch rule := p.rules.forHost(host); {
+		switch rule := p.ruleFor(host, nil, overrides); {
 		case rule.Rule == nil:
 			found = p.listVerdict(host)
 		case rule.action == Block:
-			found = Verdict{Judged: Block, Cause: ByRule, rule: rule.Rule}
+			found = rule.verdict()
 		case host.Name != "":
 			return verdict
 		}
@@ -138,8 +139,19 @@ func (p *Policy) InspectionHelps(host weburl.Host) bool {
 	return !p.snapshot.isLocal(host.Name) && (!judge.WellKnown(host.Name) || judge.HostsUserContent(host.Name))
 }
 
-// JudgesURLsOn reports whether a rule or a list names a URL on host.
+// IsUnknown reports whether host is public and not on a well-known site.
+func (p *Policy) IsUnknown(host weburl.Host) bool {
+	if host.Addr.IsValid() {
+		return !lan.IsPrivate(host.Addr)
+	}
+	return !p.snapshot.isLocal(host.Name) && !p.snapshot.classifier.WellKnown(host.Name)
+}
+
+// JudgesURLsOn reports whether a rule, an override or a list names a URL on host.
 func (p *Policy) JudgesURLsOn(host weburl.Host) bool {
+	if overrides := p.snapshot.overrides.Load(); overrides != nil && overrides.withURLs[host] {
+		return true
+	}
 	return len(p.rules.byURL[host]) > 0 || p.lists.HasURLsOn(host)
 }
 

@@ -47,6 +47,17 @@ type Request struct {
 	Addrs   []netip.Addr
 }
 
+// hops counts the aliases and addresses.
+func (r *Request) hops() int { return len(r.Aliases) + len(r.Addrs) }
+
+// hop returns one of the aliases or, after those, of the addresses.
+func (r *Request) hop(index int) weburl.Host {
+	if index < len(r.Aliases) {
+		return weburl.Host{Name: r.Aliases[index]}
+	}
+	return weburl.Host{Addr: r.Addrs[index-len(r.Aliases)].Unmap()}
+}
+
 // Clone returns a request that shares no memory with r.
 func (r *Request) Clone() Request {
 	clone := Request{Client: r.Client, Host: r.Host, Unscored: r.Unscored, Addrs: slices.Clone(r.Addrs)}

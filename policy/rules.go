@@ -21,24 +21,43 @@ type rules struct {
 // ruling is a rule and what it says. The zero value is no rule.
 type ruling struct {
 	*config.Rule
-	action Action
+	action   Action
+	override *Override // set where the rule is not the config's
 }
 
 // add adds entries, which take the place of equal ones added before.
 func (r *rules) add(entries []config.Rule, action Action) {
+	for i := range entries {
+		r.insert(ruling{Rule: &entries[i], action: action})
+	}
+}
+
+func (r *rules) insert(added ruling) {
 	if r.byName == nil {
 		r.byName, r.byURL = map[domain.Name]ruling{}, map[weburl.Host][]ruling{}
 	}
-	for i := range entries {
-		switch added := (ruling{&entries[i], action}); {
-		case added.URL != nil:
-			r.byURL[added.URL.Host] = append(r.byURL[added.URL.Host], added)
-		case added.Prefix.IsValid():
-			r.byPrefix.Insert(added.Prefix, added)
-		default:
-			r.byName[added.Name] = added
+	switch {
+	case added.URL != nil:
+		r.byURL[added.URL.Host] = append(r.byURL[added.URL.Host], added)
+	case added.Prefix.IsValid():
+		r.byPrefix.Insert(added.Prefix, added)
+	default:
+		r.byName[added.Name] = added
+	}
+}
+
+// find returns the rule for a host and, if it is not nil, a URL on it.
+func (r *rules) find(host weburl.Host, url *weburl.URL) ruling {
+	if url != nil {
+		if found := r.forURL(url); found.Rule != nil {
+			return found
 		}
 	}
+	return r.forHost(host)
+}
+
+func (r ruling) verdict() Verdict {
+	return Verdict{Judged: r.action, Cause: ByRule, Override: r.override, rule: r.Rule}
 }
 
 func (r *rules) forHost(host weburl.Host) ruling {

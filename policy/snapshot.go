@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"phishguard/classifier"
@@ -20,6 +21,7 @@ type Snapshot struct {
 	defaultPolicy *Policy
 	networks      networks
 	timezone      *time.Location
+	overrides     *atomic.Pointer[overrideSet] // of the engine that uses it
 }
 
 // NewSnapshot arranges cfg for deciding. A list that cfg names but that is not

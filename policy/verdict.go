@@ -36,10 +36,14 @@ func (c Cause) String() string { return [...]string{"none", "rule", "list", "cla
 type Verdict struct {
 	// Action is what the caller carries out.
 	Action Action
-	// Judged is the same, except that monitor mode does not soften it.
+	// Judged is the same, except that monitor mode and a pause do not soften it.
 	Judged Action
 	Cause  Cause
+	// Paused is whether the admin has paused filtering for the client.
+	Paused bool
 	Policy *Policy
+	// Override is set where a run-time override decided.
+	Override *Override
 
 	rule *config.Rule    // set for ByRule, except on a test name
 	list *blocklist.List // set for ByList
@@ -51,6 +55,9 @@ type Verdict struct {
 // hop is where the rule or list matched: 0 for the host itself, then each
 // alias, then each address.
 type hop int
+
+// Rule returns the allow or block entry that decided, or nil.
+func (v Verdict) Rule() *config.Rule { return v.rule }
 
 // IsThreat tells phishing from ordinary stops, such as ads and the admin's rules.
 func (v Verdict) IsThreat() bool {
