@@ -117,7 +117,7 @@ func (x *exchange) admit() bool {
 	client, served := engine.Admit(peer, x.clientID)
 	addr, mac := x.query.ForwardedAddr, config.MAC(x.query.ForwardedMAC)
 	if (addr.IsValid() || mac != config.MAC{}) && x.setup.trusts(client.Addr) {
-		if served = true; addr.IsValid() {
+		if addr.IsValid() {
 			client, _ = engine.Admit(addr, x.clientID)
 		}
 		if mac != (config.MAC{}) {
@@ -173,6 +173,9 @@ func (x *exchange) conclude(how outcome) {
 	if !x.overrule(verdict, &how) {
 		if how == fromCache {
 			x.setup.resolver.prefetch(lookup{name: name, question: x.query.Question}, &x.reply)
+		}
+		if x.setup.interceptsTLS && x.reply.Answer.HasECH() && verdict.Policy.Mode == config.Enforce {
+			x.rewrite(removeECH)
 		}
 		x.guardAgainstRebinding()
 	}

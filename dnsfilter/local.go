@@ -47,7 +47,7 @@ func NewLocalNames(cfg config.DNS) (*LocalNames, error) {
 
 // Contains reports whether name is local. It allocates nothing.
 func (l *LocalNames) Contains(name domain.Name) bool {
-	return name != "" && name.Parent() == "" || l.inZone(name) || l.records.of(name) != nil
+	return isSingleLabel(name) || l.inZone(name) || l.records.of(name) != nil
 }
 
 func (l *LocalNames) inZone(name domain.Name) bool {
@@ -64,15 +64,19 @@ func (l *LocalNames) inZone(name domain.Name) bool {
 func (l *LocalNames) keepsHome(name domain.Name, kind uint16) (rcode int, kept bool) {
 	inZone := l.inZone(name)
 	switch {
-	case !inZone && (name == "" || name.Parent() != ""):
+	case !inZone && (!isSingleLabel(name) || asksAboutDelegation(name, kind)):
 		return 0, false
-	case !inZone && isTopLevelDomain(name):
-		// A validating client needs these of "com", and none of them can be a machine's.
-		return dns.RcodeSuccess, kind != dns.TypeDS && kind != dns.TypeDNSKEY && kind != dns.TypeNS && kind != dns.TypeSOA
-	case l.zones[name] || l.records.parents[name]:
+	case l.zones[name] || l.records.parents[name] || !inZone && isTopLevelDomain(name):
 		return dns.RcodeSuccess, true // NXDOMAIN would deny the names below it (RFC 8020)
 	}
 	return dns.RcodeNameError, true
+}
+
+func isSingleLabel(name domain.Name) bool { return name != "" && name.Parent() == "" }
+
+// asksAboutDelegation knows what a validating client needs to ask of a label such as "com".
+func asksAboutDelegation(label domain.Name, kind uint16) bool {
+	return (kind == dns.TypeDS || kind == dns.TypeDNSKEY || kind == dns.TypeNS || kind == dns.TypeSOA) && isTopLevelDomain(label)
 }
 
 func isTopLevelDomain(label domain.Name) bool {

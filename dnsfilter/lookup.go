@@ -37,7 +37,7 @@ func (s *setup) peek(buffer *[]byte, l lookup) (reply wire.Reply, how outcome, f
 	if reply, found = s.resolver.recall(buffer, l.question, time.Duration(s.ServeStale)); found {
 		return reply, fromCache, true
 	}
-	if reply.Answer == nil && s.resolver.forwardFor(l.name) == nil {
+	if reply.Answer == nil && s.resolver.forwardFor(l) == nil {
 		if rcode, kept := s.local.keepsHome(l.name, l.question.Type()); kept {
 			return nothing(buffer, rcode), fromLocal, true
 		}
@@ -78,5 +78,6 @@ func composed(question wire.Question, rcode int, answer, authority []dns.RR) wir
 	if err != nil {
 		return failure(dns.ExtendedErrorCodeOther, err.Error())
 	}
+	whole.MarkAuthoritative()
 	return wire.Reply{Answer: whole}
 }

@@ -62,7 +62,7 @@ func (r *route) probeForLoop(stalled domain.Name, isForward bool) {
 
 // catchLoop answers a query that is one of our own coming back.
 func (r *resolver) catchLoop(l lookup) (reply wire.Reply, isEcho bool) {
-	route := r.routeFor(l.name)
+	route := r.routeFor(l)
 	if probe := route.loop.probe.Load(); probe != nil && probe.name == l.name {
 		if route.loop.current() == nil {
 			r.server.options.Log.Warn("DNS queries go in a circle", "key", route.key, "through", l.from.String())

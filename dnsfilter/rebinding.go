@@ -64,55 +64,11 @@ func (x *exchange) guardAgainstRebinding() {
 		return
 	}
 	x.server.metrics.rebindings.Inc()
-	if answer := withoutPrivateAddresses(x.query.Question, &x.reply); answer != nil {
-		x.reply = wire.Reply{Answer: answer}
-	} else {
-		x.answerNothing(dns.RcodeSuccess)
-	}
+	x.rewrite(func(record dns.RR) bool { return !slices.ContainsFunc(addressesIn(record), lan.IsPrivate) })
 	x.reply.Error = rebindingReason
 }
 
 func (s *setup) mayBePrivate(name domain.Name) bool {
 	return s.local.Contains(name) || slices.ContainsFunc(s.RebindingExcept, name.Under) ||
 		slices.ContainsFunc(servicesWithPrivateAddresses, name.Under)
-}
-
-// withoutPrivateAddresses returns nil if nothing of the type asked for is left.
-func withoutPrivateAddresses(question wire.Question, reply *wire.Reply) wire.Answer {
-	message, err := question.Unpack(reply)
-	if err != nil {
-		return nil
-	}
-	kept := slices.DeleteFunc(message.Answer, func(record dns.RR) bool {
-		return record.Header().Rrtype == dns.TypeRRSIG || slices.ContainsFunc(addressesIn(record), func(ip net.IP) bool {
-			addr, _ := netip.AddrFromSlice(ip)
-			return lan.IsPrivate(addr)
-		})
-	})
-	if !slices.ContainsFunc(kept, func(record dns.RR) bool { return record.Header().Rrtype == question.Type() }) {
-		return nil
-	}
-	answer, _ := question.Compose(dns.RcodeSuccess, kept, nil)
-	return answer
-}
-
-func addressesIn(record dns.RR) (addresses []net.IP) {
-	switch record := record.(type) {
-	case *dns.A:
-		return []net.IP{record.A}
-	case *dns.AAAA:
-		return []net.IP{record.AAAA}
-	case *dns.HTTPS:
-		return addressesIn(&record.SVCB)
-	case *dns.SVCB:
-		for _, parameter := range record.Value {
-			switch hints := parameter.(type) {
-			case *dns.SVCBIPv4Hint:
-				addresses = append(addresses, hints.Hint...)
-			case *dns.SVCBIPv6Hint:
-				addresses = append(addresses, hints.Hint...)
-			}
-		}
-	}
-	return addresses
 }

@@ -137,8 +137,8 @@ func (r *records) addPointerTo(record dns.RR) {
 	if kind != dns.TypeA && kind != dns.TypeAAAA || strings.HasPrefix(owner, "*.") {
 		return
 	}
-	addr, _ := netip.AddrFromSlice(addressesIn(record)[0])
-	if reverse := reverseName(addr.Unmap()); r.byName[reverse] == nil && addr.Unmap().IsGlobalUnicast() {
+	addr := addressesIn(record)[0]
+	if reverse := reverseName(addr); r.byName[reverse] == nil && addr.IsGlobalUnicast() {
 		r.add(&dns.PTR{Hdr: header(reverse, dns.TypePTR), Ptr: owner})
 	}
 }

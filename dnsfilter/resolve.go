@@ -56,10 +56,28 @@ func (s *Server) Resolve(ctx context.Context, name domain.Name) (aliases []domai
 	return nil, nil, fmt.Errorf("looking up %s: %w", name, err)
 }
 
+// ReverseName returns the name that local records or a forwarded zone give an
+// address. It asks no public upstream.
+func (s *Server) ReverseName(ctx context.Context, addr netip.Addr) (domain.Name, error) {
+	name, current := reverseName(addr.Unmap().WithZone("")), s.setup.Load()
+	if current != nil && current.local.Contains(name) {
+		pending, _ := current.start(name, dns.TypePTR) // a reverse name is always valid
+		if message, err := pending.question.Unpack(&wire.Reply{Answer: pending.wait(ctx)}); err == nil {
+			for _, record := range message.Answer {
+				if pointer, ok := record.(*dns.PTR); ok {
+					return domain.Parse(pointer.Ptr)
+				}
+			}
+		}
+	}
+	return "", fmt.Errorf("looking up the name of %s: %w", addr, ErrNoSuchHost)
+}
+
 // pendingAnswer is an answer that is at hand, or else will come through later.
 type pendingAnswer struct {
-	answer wire.Answer
-	later  chan wire.Answer
+	question wire.Question
+	answer   wire.Answer
+	later    chan wire.Answer
 }
 
 func (s *setup) start(name domain.Name, kind uint16) (pendingAnswer, error) {
@@ -76,12 +94,12 @@ func (s *setup) start(name domain.Name, kind uint16) (pendingAnswer, error) {
 			reply, _ := s.await(l, stale)
 			later <- reply.Answer
 		}(l.clone(), reply)
-		return pendingAnswer{later: later}, nil
+		return pendingAnswer{question: question, later: later}, nil
 	}
 	if how == fromCache {
 		s.resolver.prefetch(l, &reply)
 	}
-	return pendingAnswer{answer: reply.Answer}, nil
+	return pendingAnswer{question: question, answer: reply.Answer}, nil
 }
 
 func (p pendingAnswer) wait(ctx context.Context) wire.Answer {

@@ -95,14 +95,19 @@ func (r *resolver) close() {
 	}
 }
 
-// forwardFor returns the route of the closest forwarded zone around name, or nil.
-func (r *resolver) forwardFor(name domain.Name) *route {
-	if len(r.forwards) > 0 {
-		for suffix := range name.Suffixes() {
-			if found := r.forwards[suffix]; found != nil {
-				return found
-			}
+// forwardFor returns the route of the closest forwarded zone, or nil. Single
+// labels go where "lan" goes, since a router knows its devices by both names.
+func (r *resolver) forwardFor(l lookup) *route {
+	if len(r.forwards) == 0 {
+		return nil
+	}
+	for suffix := range l.name.Suffixes() {
+		if found := r.forwards[suffix]; found != nil {
+			return found
 		}
+	}
+	if isSingleLabel(l.name) && !asksAboutDelegation(l.name, l.question.Type()) {
+		return r.forwards["lan"]
 	}
 	return nil
 }
@@ -174,7 +179,7 @@ func (r *resolver) board(l lookup, leaderWaits bool) (f *flight, leads bool) {
 		if len(r.flights) >= maxFlights {
 			return nil, false
 		}
-		f, leads = &flight{key: string(l.question), route: r.routeFor(l.name), reply: unreachable}, true
+		f, leads = &flight{key: string(l.question), route: r.routeFor(l), reply: unreachable}, true
 		r.flights[f.key] = f
 	}
 	if f.landed == nil && (!leads || leaderWaits) {
@@ -183,8 +188,8 @@ func (r *resolver) board(l lookup, leaderWaits bool) (f *flight, leads bool) {
 	return f, leads
 }
 
-func (r *resolver) routeFor(name domain.Name) *route {
-	if forward := r.forwardFor(name); forward != nil {
+func (r *resolver) routeFor(l lookup) *route {
+	if forward := r.forwardFor(l); forward != nil {
 		return forward
 	}
 	return r.routes[0]

@@ -72,9 +72,10 @@ type Server struct {
 // setup is what one config makes of the server. It never changes.
 type setup struct {
 	config.DNS
-	local       *LocalNames
-	resolver    *resolver
-	certificate *tls.Certificate
+	local         *LocalNames
+	resolver      *resolver
+	certificate   *tls.Certificate
+	interceptsTLS bool
 }
 
 // New returns a server that does nothing until its first change is committed.
@@ -102,7 +103,7 @@ func (s *Server) Prepare(change *listen.Change, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	next := &setup{DNS: cfg.DNS, local: local}
+	next := &setup{DNS: cfg.DNS, local: local, interceptsTLS: len(cfg.Proxy.TransparentListen) > 0}
 	if next.Certificate != "" {
 		certificate, err := tls.LoadX509KeyPair(next.Certificate, next.Key)
 		if err != nil {
@@ -156,20 +157,37 @@ func (s *Server) Shutdown(ctx context.Context) (err error) {
 	s.https.Close()
 	s.quic.Close()
 	if current := s.setup.Load(); current != nil {
-		// The proxy may still be draining, and looks names up meanwhile.
-		time.AfterFunc(upstream.MaxDuration, current.resolver.close)
+		current.resolver.close()
 	}
 	return err
 }
 
 // Problems returns the health warnings: failing upstreams and forwarding loops.
 func (s *Server) Problems() (problems []string) {
+	for _, status := range s.Upstreams() {
+		if !status.Healthy {
+			problems = append(problems, "DNS upstream "+status.Name+" is failing: "+status.Problem)
+		}
+	}
 	if current := s.setup.Load(); current != nil {
 		for _, r := range current.resolver.routes {
-			problems = append(append(problems, r.group.Problems()...), r.loop.problems(r.key)...)
+			problems = append(problems, r.loop.problems(r.key)...)
 		}
 	}
 	return problems
+}
+
+// UpstreamStatus is the health of one upstream.
+type UpstreamStatus = upstream.Status
+
+// Upstreams returns the health of the upstreams, those of forwarded zones last.
+func (s *Server) Upstreams() (statuses []UpstreamStatus) {
+	if current := s.setup.Load(); current != nil {
+		for _, r := range current.resolver.routes {
+			statuses = append(statuses, r.group.Statuses()...)
+		}
+	}
+	return statuses
 }
 
 // notePanic reports a fault that one query ran into, at most once a second.

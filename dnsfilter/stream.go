@@ -64,7 +64,6 @@ func (st *stream) serve() {
 	x := st.server.newExchange()
 	defer func() { st.server.exchanges.Put(x) }()
 	_, served := st.server.options.Engine.Admit(st.from.Peer.Addr(), st.from.clientID)
-	served = served || st.server.setup.Load().trusts(st.from.Peer.Addr())
 	var replies []byte
 	for goOn := true; goOn; goOn = served { // a stranger gets one refusal
 		if !hasWholeFrame(reader) || len(replies) >= flushSize {

@@ -152,14 +152,26 @@ func (g *Group) ProbeNearby(question wire.Question) {
 	}
 }
 
-// Problems describes each member that is failing.
-func (g *Group) Problems() (problems []string) {
+// Status is the health of one upstream.
+type Status struct {
+	Name    string
+	Healthy bool
+	// Latency is a moving average. It is zero until the upstream has answered.
+	Latency time.Duration
+	// Problem is the latest failure of an upstream that is not healthy.
+	Problem string
+}
+
+// Statuses returns the health of each member.
+func (g *Group) Statuses() (statuses []Status) {
 	for _, m := range g.members {
-		if m.isFailing() {
-			problems = append(problems, fmt.Sprintf("DNS upstream %s is failing: %v", m.settings, *m.lastError.Load()))
+		status := Status{Name: m.settings.String(), Healthy: !m.isFailing(), Latency: time.Duration(m.usualTime.Load())}
+		if !status.Healthy {
+			status.Problem = (*m.lastError.Load()).Error()
 		}
+		statuses = append(statuses, status)
 	}
-	return problems
+	return statuses
 }
 
 // Close ends the group's connections.

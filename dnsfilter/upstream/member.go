@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -80,7 +81,13 @@ func newEncrypted(to *endpoint, secure *tls.Config) transport {
 	return newStream(to, secure)
 }
 
-func (m *member) ask(ctx context.Context, req request) result {
+func (m *member) ask(ctx context.Context, req request) (outcome result) {
+	defer func() { // this may run in a timer's goroutine, where a panic would end the daemon
+		if cause := recover(); cause != nil {
+			outcome.err = fmt.Errorf("a bug, please report it: %v", cause)
+			m.failed(outcome.err)
+		}
+	}()
 	started := time.Since(epoch)
 	answer, err := m.transport.exchange(ctx, req.question)
 	if err == nil {
@@ -102,7 +109,7 @@ func (m *member) ask(ctx context.Context, req request) result {
 
 func (m *member) succeeded(took time.Duration) {
 	m.metrics.seconds.Observe(took.Seconds())
-	usual := m.usualTime.Load()
+	usual := cmp.Or(m.usualTime.Load(), int64(took))
 	m.usualTime.Store(usual + (int64(took)-usual)/8)
 	if m.failures.Swap(0) >= failingAfter {
 		m.log.Info("DNS upstream answers again", "upstream", m.settings.String())

@@ -23,7 +23,8 @@ const (
 	essentialSizeAt = 14 // of the records before the additional section
 	addrCountAt     = 16
 	errorCodeAt     = 18 // the upstream's extended error, plus one
-	answerHeadSize  = 20
+	hasECHAt        = 20
+	answerHeadSize  = 21
 )
 
 // soaData names the gateway as the source of a negative answer. Its last field
@@ -42,6 +43,12 @@ func (a Answer) IsConclusive() bool {
 
 // Lifetime returns for how many seconds the answer may be kept.
 func (a Answer) Lifetime() uint32 { return order.Uint32(a[lifetimeAt:]) }
+
+// HasECH reports whether an HTTPS or SVCB record offers Encrypted Client Hello.
+func (a Answer) HasECH() bool { return a[hasECHAt] != 0 }
+
+// MarkAuthoritative says that the answer comes from the gateway's own records.
+func (a Answer) MarkAuthoritative() { a.set(flagsAt, uint16At(a, flagsAt)|flagAuthoritative) }
 
 func (a Answer) count(section int) int { return uint16At(a, countsAt+2*section) }
 

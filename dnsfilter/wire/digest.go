@@ -29,6 +29,7 @@ type digest struct {
 	lifetime  uint32
 	positive  bool // it has a record of the type asked for
 	hasSOA    bool
+	hasECH    byte
 	rcode     int
 	errorCode int
 	addrs     []byte
@@ -63,6 +64,7 @@ func (q Question) Digest(reply []byte, trusted bool) (Answer, error) {
 	a.set(essentialSizeAt, essentialEnd-start)
 	a.set(addrCountAt, d.addrCount)
 	a.set(errorCodeAt, d.errorCode)
+	a[hasECHAt] = d.hasECH
 	return d.appendAliases(append(append(a, reply[start:end]...), d.addrs...)), nil
 }
 
@@ -173,6 +175,8 @@ func (d *digest) readService(r record) bool {
 	for parameters := d.reply[end:r.end]; len(parameters) > 0; {
 		key, value, rest, ok := cutOption(parameters)
 		switch parameters = rest; dns.SVCBKey(key) {
+		case dns.SVCB_ECHCONFIG:
+			d.hasECH = 1
 		case dns.SVCB_IPV4HINT:
 			ok = d.addAddrs(value, net.IPv4len)
 		case dns.SVCB_IPV6HINT:

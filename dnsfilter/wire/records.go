@@ -6,7 +6,7 @@ import (
 	"github.com/miekg/dns"
 )
 
-// Compose returns the authoritative answer that consists of a response code and records.
+// Compose returns the answer that consists of a response code and records.
 func (q Question) Compose(rcode int, answer, authority []dns.RR) (Answer, error) {
 	message := dns.Msg{Compress: true, Answer: answer, Ns: authority}
 	message.Rcode = rcode
@@ -18,11 +18,7 @@ func (q Question) Compose(rcode int, answer, authority []dns.RR) (Answer, error)
 	if len(packed) > MaxMessageSize {
 		return nil, ErrDamaged
 	}
-	a, err := q.Digest(packed, false)
-	if err == nil {
-		a.set(flagsAt, a.Rcode()|flagAuthoritative)
-	}
-	return a, err
+	return q.Digest(packed, false)
 }
 
 // Unpack returns the records of a reply to the question, for the rare answer
