@@ -63,7 +63,7 @@ func (l *loader) refer(defined *names, key string, name *string) {
 		*name = defined.all[index]
 		return
 	}
-	if defined.partial || *name == "" || len(l.problems) > maxProblems {
+	if defined.partial || *name == "" || l.isFull() {
 		return
 	}
 	remedy := "define it there"

@@ -16,10 +16,7 @@ func (l *loader) checkLists(lists []List) *names {
 			list.Name = sourceName
 		}
 		l.define(defined, key+".name", list.Name)
-		// A category is free text, but a slip in this one would silence alerts.
-		list.Category = strings.ToLower(list.Category)
-		if _, near := closest(list.Category, []string{CategoryPhishing}, 3); near && strings.HasPrefix(list.Category, "p") &&
-			list.Category != CategoryPhishing {
+		if list.Category = strings.ToLower(list.Category); isSlipForPhishing(list.Category) {
 			l.refuse(key+".category", "%q would raise no alerts; did you mean %q?", list.Category, CategoryPhishing)
 		}
 		for j, header := range list.Headers {
@@ -30,6 +27,12 @@ func (l *loader) checkLists(lists []List) *names {
 		}
 	}
 	return defined
+}
+
+// isSlipForPhishing catches the one slip in a free-text category that matters.
+func isSlipForPhishing(category string) bool {
+	_, near := closest(category, []string{CategoryPhishing}, typosIn(CategoryPhishing))
+	return (near || category == "phish") && category != CategoryPhishing
 }
 
 // checkSource returns a name for the list that gives no secret away: its feed's

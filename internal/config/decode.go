@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,9 @@ import (
 // maxShownLength is the longest value that a message repeats. A longer one may
 // be a secret that was pasted under the wrong key.
 const maxShownLength = 30
+
+// secretLike matches a run of characters that is too long for a word.
+var secretLike = regexp.MustCompile(`[[:alnum:]]{16}`)
 
 // decodeSetting stores what one or more sources say for a setting.
 func (l *loader) decodeSetting(values []value, setting field, target reflect.Value) {
@@ -100,7 +104,8 @@ func (l *loader) decodeScalar(v value, key string, f field, target reflect.Value
 		return
 	}
 	hasSecret := text != typed
-	if f.has(traitPath) || f.has(traitFile) && !strings.Contains(text, "://") {
+	isFeed := f.has(traitFeed) && strings.Contains(text, "://")
+	if f.has(traitPath) || f.has(traitFile) && !isFeed {
 		if text, ok = l.resolvePath(text, key, f, v.from, hasSecret); !ok {
 			return
 		}
@@ -128,15 +133,19 @@ func (l *loader) resolvePath(text, key string, f field, from *source, hasSecret 
 		l.refuse(key, "starts with ~, which only a shell understands; write the full path")
 		return "", false
 	}
+	if strings.Contains(text, "://") {
+		l.refuse(key, "is a URL; write the path of a local file")
+		return "", false
+	}
 	path, err := filepath.Abs(from.resolve(text))
 	if err != nil {
 		l.refuse(key, "is relative, and the working directory is gone; write the full path")
 		return "", false
 	}
 	if f.has(traitFile) {
+		// What names no file may be a pasted key, or a feed's address without its scheme.
 		shown := strconv.Quote(path)
-		// What is no file may be a pasted key, or a feed's address without its scheme.
-		if hasSecret || strings.ContainsAny(text, "?=@") || f.has(traitSecret) && len(text) > maxShownLength && !filepath.IsAbs(text) {
+		if hasSecret || f.has(traitSecret) && (strings.ContainsAny(text, "?=@") || secretLike.MatchString(text)) {
 			shown = "the file"
 		}
 		l.checkFile(key, path, shown)
@@ -146,7 +155,7 @@ func (l *loader) resolvePath(text, key string, f field, from *source, hasSecret 
 
 // show returns a value as a message may repeat it.
 func show(text string, f field) string {
-	if f.has(traitSecret) || len(text) > maxShownLength || strings.ContainsAny(text, "?=@") || hasClientIDPrefix(text) {
+	if f.has(traitSecret) || len(text) > maxShownLength || strings.ContainsAny(text, "?=@") || secretLike.MatchString(text) {
 		return "the value"
 	}
 	return strconv.Quote(text)

@@ -19,10 +19,11 @@ type DNS struct {
 	ServerName domain.Name `mapstructure:"server_name"`
 
 	Upstreams []Upstream `mapstructure:"upstreams" config:"secret"`
-	// Bootstrap resolves upstreams that are given by name.
+	// Bootstrap resolves upstreams that are given by name. Each has an Addr, and
+	// if any upstream needs one, there is one.
 	Bootstrap []Upstream `mapstructure:"bootstrap" config:"secret"`
 	Forward   []Forward  `mapstructure:"forward"`
-	// Records are local records, each a line of a zone file.
+	// Records are local records, each a line of a zone file or of a hosts file.
 	Records []string `mapstructure:"records" config:"adds"`
 	// SearchDomains are the LAN's own suffixes.
 	SearchDomains []domain.Name `mapstructure:"search_domains"`

@@ -50,6 +50,8 @@ func (l *loader) readFile(path string) error {
 		return errors.New("it includes itself")
 	case slices.ContainsFunc(l.files, isThisFile):
 		return nil
+	case l.spent > maxExpandedSize:
+		return errTooLarge
 	case len(l.files) == maxFiles:
 		return fmt.Errorf("there are more than %d files", maxFiles)
 	}
@@ -87,6 +89,7 @@ func withoutPath(err error) error {
 }
 
 func (l *loader) readDocument(from *source, text []byte) {
+	l.spent += len(text)
 	if root := l.parseYAML(from, string(text)); root != nil {
 		l.collect(from.value(root), "", append(fieldsOf(configType), includeField))
 	}

@@ -6,8 +6,11 @@ import (
 	"strings"
 )
 
-// maxPolicies bounds what inheritance can multiply a file into.
-const maxPolicies = 256
+// The bounds on what inheritance can multiply a file into.
+const (
+	maxPolicies         = 1000
+	maxInheritedEntries = 500_000
+)
 
 // heir is a policy on its way to being complete.
 type heir struct {
@@ -39,7 +42,9 @@ func (l *loader) resolvePolicies(cfg *Config, lists *names) *names {
 		for j := range h.Lists {
 			l.refer(lists, itemKey(h.key+".lists", j), &h.Lists[j])
 		}
-		heirs[i], byName[h.Name] = h, h
+		if heirs[i] = h; byName[h.Name] == nil {
+			byName[h.Name] = h
+		}
 	}
 	builtIn := defaultPolicy(lists.all)
 	byName[""] = &heir{Policy: &builtIn, done: true}
@@ -84,6 +89,10 @@ func (l *loader) inherit(h *heir, byName map[string]*heir) {
 		case !l.given(childKey(h.key, f.key)):
 			mine.Set(theirs)
 		case f.has(traitAdds):
+			if l.inherited += theirs.Len(); l.inherited > maxInheritedEntries {
+				l.refuse("policies", "inherit over %d entries between them; move long runs of names to a list file", maxInheritedEntries)
+				return
+			}
 			// With no room to spare, appending copies, and siblings share nothing.
 			mine.Set(reflect.AppendSlice(theirs.Slice3(0, theirs.Len(), theirs.Len()), mine))
 		}

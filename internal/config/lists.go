@@ -12,7 +12,7 @@ const CategoryPhishing = "phishing"
 type List struct {
 	Name string `mapstructure:"name"`
 	// Source is an http or https URL, which may hold a key, or an absolute path.
-	Source string `mapstructure:"source" config:"required,file,secret"`
+	Source string `mapstructure:"source" config:"required,file,feed,secret"`
 	// Headers are sent with each download, each as "Name: value".
 	Headers  []string      `mapstructure:"headers" config:"secret"`
 	Category string        `mapstructure:"category"`

@@ -52,12 +52,13 @@ type loader struct {
 
 	// layers picks between the files and the environment. Its values stay YAML
 	// nodes, because viper's own decoding loses lines and makes port 70000 4464.
-	layers   *viper.Viper
-	written  map[string][]value // what the files say for each setting
-	misspelt map[string]bool    // keys that an unknown key was probably meant as
-	files    []os.FileInfo      // read so far
-	reading  []os.FileInfo      // the chain of includes that leads here
-	spent    int                // of maxExpandedSize
+	layers    *viper.Viper
+	written   map[string][]value // what the files say for each setting
+	misspelt  map[string]bool    // keys that an unknown key was probably meant as
+	files     []os.FileInfo      // read so far
+	reading   []os.FileInfo      // the chain of includes that leads here
+	spent     int                // of maxExpandedSize
+	inherited int                // of maxInheritedEntries
 	// incomplete is whether a file could not be read, and so whether names that
 	// seem undefined may be defined after all.
 	incomplete bool

@@ -72,8 +72,10 @@ type report struct {
 	unusable map[string]bool
 }
 
+func (r *report) isFull() bool { return len(r.problems) > maxProblems }
+
 func (r *report) add(at place, key, format string, args ...any) {
-	if len(r.problems) <= maxProblems {
+	if !r.isFull() {
 		r.problems = append(r.problems, Problem{at.source, at.line, key, fmt.Sprintf(format, args...)})
 	}
 }

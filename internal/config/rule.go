@@ -100,6 +100,9 @@ func parseBareName(text string) (domain.Name, error) {
 	if strings.ContainsAny(text, ",; \t") {
 		return "", errSeveral
 	}
+	if strings.HasPrefix(text, "-") {
+		return "", errors.New("put a space after the dash that starts an entry")
+	}
 	name, err := domain.Parse(text)
 	if err != nil {
 		return "", fmt.Errorf("%w; write one such as example.com", err)

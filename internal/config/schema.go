@@ -18,6 +18,7 @@ const (
 	traitSecret   trait = "secret"   // never shown in a message
 	traitPath     trait = "path"     // made absolute
 	traitFile     trait = "file"     // a path that must be a readable file
+	traitFeed     trait = "feed"     // a file that may be a URL instead
 	traitUDP      trait = "udp"      // a listener that binds UDP
 	traitTCP      trait = "tcp"      // a listener that binds TCP
 )

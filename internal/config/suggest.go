@@ -10,7 +10,7 @@ const maxListed = 20
 
 // suggest returns the remedy for a word that is none of known.
 func suggest(word string, known []string) string {
-	if match, found := closest(word, known, 1+len(word)/4); found {
+	if match, found := closest(word, known, typosIn(word)); found {
 		return fmt.Sprintf("did you mean %q?", match)
 	}
 	if len(known) > maxListed {
@@ -18,6 +18,9 @@ func suggest(word string, known []string) string {
 	}
 	return "use one of " + strings.Join(known, ", ")
 }
+
+// typosIn is how many slips a word of this length may have and still be recognised.
+func typosIn(word string) int { return 1 + len(word)/5 }
 
 // closest returns the known word that is fewest edits away, up to maxEdits.
 func closest(word string, known []string, maxEdits int) (match string, found bool) {

@@ -112,9 +112,9 @@ func explainSyntax(text string, cause error) (line int, remedy string) {
 		}
 	}
 	// The parser quotes the name of an unknown anchor, which may be a secret that starts with *.
-	detail, _, _ := strings.Cut(parserPrefix.ReplaceAllString(cause.Error(), ""), " '")
-	if !strings.HasPrefix(detail, "unknown anchor") {
-		detail = parserPrefix.ReplaceAllString(cause.Error(), "")
+	detail := parserPrefix.ReplaceAllString(cause.Error(), "")
+	if strings.HasPrefix(detail, "unknown anchor") {
+		detail = "unknown anchor"
 	}
 	return first, remedy + " (" + detail + ")"
 }

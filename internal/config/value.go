@@ -146,6 +146,8 @@ var keyLike = regexp.MustCompile(`^[\pL_. -]{1,30}\d?$`)
 func (l *loader) refuseUnknown(name value, parent string, known []string) {
 	word := name.node.Value
 	switch {
+	case l.isFull():
+		return
 	case strings.ContainsRune(word, '\u00a0'):
 		l.add(name.at, parent, "the line has no-break spaces, as text copied from a web page does; retype them as plain ones")
 		return
@@ -153,21 +155,27 @@ func (l *loader) refuseUnknown(name value, parent string, known []string) {
 		l.add(name.at, parent, "has something that is not a key; use one of %s", strings.Join(known, ", "))
 		return
 	}
-	var homes []string
-	for f := range allKeys(configType) {
-		if lower := strings.ToLower(word); strings.HasSuffix("."+f.key, "."+lower) {
-			homes = append(homes, strings.ReplaceAll(parentKey(f.key), "[]", ""))
-		}
-	}
 	remedy := suggest(word, known)
-	if meant, found := closest(word, known, 1); found {
-		// The key that was meant is not also reported as missing.
+	if meant, found := closest(word, known, typosIn(word)); found {
 		l.misspelt[childKey(parent, meant)] = true
-	} else if len(homes) > 0 {
-		if homes[0] == "" {
-			homes[0] = "no other key"
-		}
-		remedy = "check its indentation: it belongs under " + strings.Join(homes, " or ")
+	} else if homes := homesOf(strings.ToLower(word)); len(homes) > 0 {
+		remedy = "it belongs on its own line " + strings.Join(homes, " or ")
 	}
 	l.add(name.at, childKey(parent, word), "unknown key; %s", remedy)
+}
+
+// homesOf says where a key is valid that was wrongly indented, or written with dots.
+func homesOf(key string) []string {
+	var homes []string
+	for _, f := range append(slices.Collect(allKeys(configType)), includeField) {
+		if !strings.HasSuffix("."+f.key, "."+key) {
+			continue
+		}
+		if section := strings.ReplaceAll(parentKey(f.key), "[]", ""); section == "" {
+			homes = append(homes, "without indentation")
+		} else {
+			homes = append(homes, "under "+section)
+		}
+	}
+	return homes
 }
