@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,14 +11,14 @@ import (
 // crossCheck fills in what depends on other keys, and refuses values that are
 // each valid but do not fit together.
 func (l *loader) crossCheck(cfg *Config) {
+	cfg.CacheDir = cmp.Or(cfg.CacheDir, cfg.StateDir)
 	lists := l.checkLists(cfg.Lists)
 	policies := l.resolvePolicies(cfg, lists)
 	l.checkNetworks(cfg.Networks, policies)
+	l.checkOperations(cfg)
 	cfg.Protect = l.mergeProtected(cfg.Protect)
 	l.checkDNS(cfg, l.checkListeners(cfg))
-	if len(cfg.Intercept.Interfaces) > 0 {
-		l.refuse("intercept.interfaces", "this version cannot intercept traffic; write [], and give devices its DNS or proxy address")
-	}
+	l.checkIntercept(&cfg.Intercept)
 }
 
 // names holds the names of the lists, the policies or the networks. Letter case

@@ -19,14 +19,18 @@ func (l *loader) checkLists(lists []List) *names {
 		if list.Category = strings.ToLower(list.Category); isSlipForPhishing(list.Category) {
 			l.refuse(key+".category", "%q would raise no alerts; did you mean %q?", list.Category, CategoryPhishing)
 		}
-		for j, header := range list.Headers {
-			name, content, found := strings.Cut(header, ":")
-			if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(content) {
-				l.refuse(itemKey(key+".headers", j), `is not a header; write "Name: value", in quotes`)
-			}
-		}
+		l.checkHeaders(key, list.Headers)
 	}
 	return defined
+}
+
+func (l *loader) checkHeaders(key string, headers []string) {
+	for i, header := range headers {
+		name, content, found := strings.Cut(header, ":")
+		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(content) {
+			l.refuse(itemKey(key+".headers", i), `is not a header; write "Name: value", in quotes`)
+		}
+	}
 }
 
 // isSlipForPhishing catches the one slip in a free-text category that matters.

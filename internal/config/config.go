@@ -4,7 +4,6 @@
 package config
 
 import (
-	"log/slog"
 	"net/netip"
 	"time"
 )
@@ -13,6 +12,8 @@ import (
 // every path made absolute.
 type Config struct {
 	StateDir string `mapstructure:"state_dir" config:"path"`
+	// CacheDir holds what can be lost: feeds and logs. Left out, it is StateDir.
+	CacheDir string `mapstructure:"cache_dir" config:"path"`
 	// Timezone is the zone of the networks' schedules. It is never nil.
 	Timezone *time.Location `mapstructure:"timezone"`
 	// Model is a model file to use in place of the embedded one.
@@ -27,12 +28,10 @@ type Config struct {
 	Policies  []Policy    `mapstructure:"policies" config:"adds"` // the first is "default"
 	Networks  []Network   `mapstructure:"networks" config:"adds"`
 	Intercept Intercept   `mapstructure:"intercept"`
-}
-
-// Log says how the daemon writes its log.
-type Log struct {
-	Level  slog.Level `mapstructure:"level"`
-	Format LogFormat  `mapstructure:"format"`
+	Devices   []Device    `mapstructure:"devices" config:"adds"`
+	LookBack  LookBack    `mapstructure:"look_back"`
+	Alerts    []Alert     `mapstructure:"alerts" config:"adds"`
+	Fleet     Fleet       `mapstructure:"fleet"`
 }
 
 // LogFormat is the encoding of log lines.
@@ -53,14 +52,4 @@ type Pages struct {
 	// Address is where DNS warnings point. It is nil when left out, which means
 	// the addresses that listen on port 80.
 	Address []netip.Addr `mapstructure:"address"`
-}
-
-// Admin says where the admin's endpoints are served.
-type Admin struct {
-	Listen []netip.AddrPort `mapstructure:"listen" config:"tcp"`
-}
-
-// Intercept names the LAN interfaces whose traffic is redirected to the daemon.
-type Intercept struct {
-	Interfaces []string `mapstructure:"interfaces"`
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"log/slog"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -14,7 +13,8 @@ func defaults() *Config {
 	return &Config{
 		StateDir: defaultStateDir(os.Geteuid(), runtime.GOOS),
 		Timezone: time.Local,
-		Log:      Log{Level: slog.LevelInfo, Format: LogJSON},
+		Log:      defaultLog(),
+		LookBack: LookBack{Memory: 1 << 20},
 		DNS: DNS{
 			Listen:              loopback(5335),
 			Upstreams:           defaultUpstreams(),
@@ -22,9 +22,9 @@ func defaults() *Config {
 			ServeStale:          Span(24 * time.Hour),
 			RebindingProtection: true,
 		},
-		Proxy: Proxy{Listen: loopback(3128), ConnectPorts: []uint16{443}},
+		Proxy: Proxy{Listen: loopback(3128), ConnectPorts: []uint16{443}, MaxConnections: 16384, IdleTimeout: time.Hour},
 		Pages: Pages{Listen: loopback(8080)},
-		Admin: Admin{Listen: loopback(8053)},
+		Admin: defaultAdmin(),
 		Lists: []List{{
 			Name:     "phishdestroy",
 			Source:   "https://raw.githubusercontent.com/phishdestroy/destroylist/main/rootlist/formats/primary_active/domains.txt",
@@ -34,6 +34,7 @@ func defaults() *Config {
 			Source:   "https://hole.cert.pl/domains/v2/domains.txt",
 			Category: CategoryPhishing, Refresh: 5 * time.Minute, Action: ListBlock,
 		}},
+		Intercept: defaultIntercept(),
 	}
 }
 
@@ -47,6 +48,7 @@ func defaultPolicy(lists []string) Policy {
 		ContinueFor: Span(time.Hour),
 		BlockAnswer: AnswerNXDomain,
 		StopBypass:  true,
+		LookBack:    defaultLookBack,
 	}
 }
 

@@ -41,6 +41,8 @@ func TestManualListsEveryKeyWithItsDefault(t *testing.T) {
 dns: {forward: [{zones: lan, upstreams: 10.0.0.1}]}
 lists: [{source: a.txt}]
 protect: [a.example]
+alerts: ["https://hooks.example/"]
+devices: [{name: tv, clients: [10.0.0.9]}]
 networks: [{clients: [], schedule: [{policy: default}]}]`)
 	bare.DNS.Forward[0].Zones = nil
 

@@ -100,6 +100,9 @@ func (l *loader) inherit(h *heir, byName map[string]*heir) {
 	if h.trustsCAIsStated = parent.trustsCAIsStated || l.given(h.key+".trusts_ca"); !h.trustsCAIsStated {
 		h.TrustsCA = h.InspectHTTPS
 	}
+	if isForGuests(h.Name) && !l.given(h.key+".look_back") {
+		h.LookBack = 0
+	}
 	l.checkThresholds(h)
 }
 

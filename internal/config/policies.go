@@ -17,9 +17,13 @@ type Policy struct {
 	Extends string `mapstructure:"extends"`
 	Mode    Mode   `mapstructure:"mode"`
 	// Lists names every list that applies.
-	Lists       []string    `mapstructure:"lists"`
-	Allow       []Rule      `mapstructure:"allow" config:"adds"`
-	Block       []Rule      `mapstructure:"block" config:"adds"`
+	Lists []string `mapstructure:"lists"`
+	Allow []Rule   `mapstructure:"allow" config:"adds"`
+	Block []Rule   `mapstructure:"block" config:"adds"`
+	// LockedBlock blocks too, and no override or pause lifts it.
+	LockedBlock []Rule `mapstructure:"locked_block" config:"adds"`
+	// LookBack is how long visits to unknown sites are remembered.
+	LookBack    Span        `mapstructure:"look_back"`
 	BlockAt     Budget      `mapstructure:"block_at"`
 	WarnAt      Budget      `mapstructure:"warn_at"`
 	ContinueFor Span        `mapstructure:"continue_for"`

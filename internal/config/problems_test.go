@@ -50,7 +50,7 @@ func TestRefusals(t *testing.T) {
 		{"dns:\n  listen:\n  - [::1]:53", "3: not valid YAML: put the value in quotes"},
 		{"dns:\n  listen: [:53]", "2: ... quotes"},
 		{"dns:\n  listen: [“:53”]", "2: ... curly quotes"},
-		{"log:\n\u00a0\u00a0level: info", "2: ... no-break space"},
+		{"log:\n  format: text\n\u00a0\u00a0level: info", "3: ... no-break space"},
 		{policy + "block: [*.a.example]", "3: not valid YAML: a name covers its subdomains"},
 		{policy + "block: *risky", "3: not valid YAML: an alias needs"},
 		{"log: {}\n---\ndns: {}", "3: a second YAML document"},
@@ -102,7 +102,9 @@ func TestRefusals(t *testing.T) {
 		{"dns: {forward: [{zones: lan}]}", "1: dns.forward[0].upstreams: names no server"},
 		{"dns: {forward: [{upstreams: 10.0.0.1}]}", "1: dns.forward[0].zones: nothing is forwarded"},
 		{"dns: {bootstrap: [tls://dns.example]}", "1: dns.bootstrap[0]: is a name"},
-		{"intercept: {interfaces: [br-lan]}", "1: intercept.interfaces: this version cannot intercept"},
+		{"intercept: {interfaces: [\"eth*\"]}", "1: intercept.interfaces[0]: is not the name of a LAN interface"},
+		{"intercept: {exempt: [\"id:0123456789abcdef\"]}", "1: intercept.exempt[0]: is a client id"},
+		{"intercept: {first_port: 65533}", "1: intercept.first_port: leaves no room"},
 	} {
 		t.Run(test.text, func(t *testing.T) {
 			_, err := Parse(test.text)

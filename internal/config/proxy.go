@@ -1,6 +1,9 @@
 package config
 
-import "net/netip"
+import (
+	"net/netip"
+	"time"
+)
 
 // Proxy configures the web proxy.
 type Proxy struct {
@@ -9,4 +12,7 @@ type Proxy struct {
 	TransparentListen []netip.AddrPort `mapstructure:"transparent_listen" config:"tcp"`
 	ConnectPorts      []uint16         `mapstructure:"connect_ports"`
 	AllowDestinations []netip.Prefix   `mapstructure:"allow_destinations"`
+	// MaxConnections bounds the connections of all clients together.
+	MaxConnections int           `mapstructure:"max_connections"`
+	IdleTimeout    time.Duration `mapstructure:"idle_timeout"`
 }

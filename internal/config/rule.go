@@ -35,8 +35,9 @@ func ParseRule(text string) (Rule, error) {
 		return Rule{Prefix: prefix}, nil
 	}
 	host, path, isURL := strings.Cut(text, "/")
-	if _, err := netip.ParseAddr(host); err == nil && path != "" && strings.Trim(path, "0123456789.") == "" {
-		return Rule{}, errors.New("write a range with up to 32 bits for IPv4 or 128 for IPv6, such as 203.0.113.0/24")
+	isNumeric := func(part string) bool { return part != "" && strings.Trim(part, "0123456789.") == "" }
+	if _, err := netip.ParseAddr(host); (err == nil || isNumeric(host)) && isNumeric(path) {
+		return Rule{}, errors.New("write a whole address and up to 32 bits for IPv4 or 128 for IPv6, such as 203.0.113.0/24")
 	}
 	if isURL {
 		return parseURLRule(text)

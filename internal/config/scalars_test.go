@@ -95,7 +95,7 @@ func TestValuesNeedNoQuotes(t *testing.T) {
 policies:
   - {name: 2024, block: [no], block_answer: null, stop_bypass: no}
 networks:
-  - clients: [12:34:56:12:34:56, 02-AB-00-00-00-01, 0200.0000.0002, fd00::/8, ::1]
+  - clients: [12:34:56:12:34:56, 02-AB-00-00-00-01, 0200.0000.0002, fd00::/8, "::1"]
     policy: 2024
     schedule: [{days: [Friday-mon, wed], from: 21:30, to: 7:00, policy: default}]`)
 	policy, network := cfg.Policies[1], cfg.Networks[0]

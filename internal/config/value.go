@@ -50,6 +50,8 @@ func (v value) text() (string, error) {
 		return "", errors.New("starts with !, which YAML takes for a tag (a secret is written ${file:PATH})")
 	case text == "" || text == "~":
 		return "", errors.New("has no value")
+	case strings.HasPrefix(text, "“") || strings.HasPrefix(text, "‘"):
+		return "", errors.New("has curly quotes, which YAML takes for letters")
 	case strings.ContainsFunc(text, func(r rune) bool { return r == unicode.ReplacementChar || r != '\t' && unicode.IsControl(r) }):
 		return "", errors.New("has a line break, or a character that is not UTF-8 text")
 	}

@@ -77,7 +77,7 @@ func (k *Keeper) Apply(cfg *config.Config, sites blocklist.Sites) error {
 	defer k.applying.Unlock()
 	var kept, loaded []*keptList
 	for _, settings := range cfg.Lists {
-		l, isNew, err := k.prepare(origin{settings, cfg.StateDir, sites})
+		l, isNew, err := k.prepare(origin{settings, cfg.CacheDir, sites})
 		if err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (k *Keeper) prepare(o origin) (l *keptList, isNew bool, err error) {
 	}
 	k.mu.Unlock()
 
-	same := l != nil && l.origin.sites == o.sites && l.origin.stateDir == o.stateDir && reflect.DeepEqual(l.origin.List, o.List)
+	same := l != nil && l.origin.sites == o.sites && l.origin.cacheDir == o.cacheDir && reflect.DeepEqual(l.origin.List, o.List)
 	var known edition
 	if same {
 		if known = was.edition; o.IsFeed() {

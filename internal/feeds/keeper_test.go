@@ -82,7 +82,7 @@ type running struct {
 }
 
 func run(t *testing.T, answer func(string, int) http.HandlerFunc, lists ...config.List) *running {
-	r := &running{network: &pipes{answer: answer, dials: map[string][]time.Time{}}, cfg: &config.Config{StateDir: t.TempDir(), Lists: lists}}
+	r := &running{network: &pipes{answer: answer, dials: map[string][]time.Time{}}, cfg: &config.Config{CacheDir: t.TempDir(), Lists: lists}}
 	r.Keeper = NewKeeper(Options{Dial: r.network.dial, Changed: func() { r.changes.Add(1) }})
 	if err := r.Apply(r.cfg, fakeSites{}); err != nil {
 		t.Fatal(err)
@@ -245,7 +245,7 @@ func TestApplyIsAllOrNothingAndKeepsUnchangedLists(t *testing.T) {
 	if err := os.Chtimes(writeFile(t, edited.Source, "b.example"), written, written); err != nil {
 		t.Fatal(err)
 	}
-	bad := &config.Config{StateDir: r.cfg.StateDir, Lists: []config.List{edited, localList(t, "bad", "<html>")}}
+	bad := &config.Config{CacheDir: r.cfg.CacheDir, Lists: []config.List{edited, localList(t, "bad", "<html>")}}
 	if err := r.Apply(bad, fakeSites{}); err == nil || !slices.Equal(r.Lists(), before) {
 		t.Errorf("a bad reload gave %v and %+v", err, r.Statuses())
 	}
@@ -260,7 +260,7 @@ func TestMetrics(t *testing.T) {
 		registry := prometheus.NewPedanticRegistry()
 		own := localList(t, "own", "a.example\nb.example\ngithub.com\ncom\n")
 		own.Category = config.CategoryPhishing
-		cfg := &config.Config{StateDir: t.TempDir(), Lists: []config.List{own, feed("feed.test")}}
+		cfg := &config.Config{CacheDir: t.TempDir(), Lists: []config.List{own, feed("feed.test")}}
 		if err := NewKeeper(Options{Metrics: registry}).Apply(cfg, fakeSites{}); err != nil {
 			t.Fatal(err)
 		}

@@ -1,5 +1,5 @@
 // Package feeds owns where lists come from. It reads local files, downloads
-// feeds and saves them under state_dir, refreshes both, and never lets a bad
+// feeds and saves them under cache_dir, refreshes both, and never lets a bad
 // copy replace a good one.
 //
 // A feed's address and headers may hold a key, so they appear in no log line,
@@ -41,7 +41,7 @@ const notDownloaded = "not downloaded yet"
 // origin is all that decides what a list's text is and how it is read.
 type origin struct {
 	config.List
-	stateDir string
+	cacheDir string
 	sites    blocklist.Sites
 }
 
@@ -78,7 +78,7 @@ type state struct {
 // A feed with no good saved copy has a Status with a Problem, and no list.
 func Load(cfg *config.Config, sites blocklist.Sites) (lists []*blocklist.List, statuses []Status, err error) {
 	for _, settings := range cfg.Lists {
-		o := origin{settings, cfg.StateDir, sites}
+		o := origin{settings, cfg.CacheDir, sites}
 		s, err := o.load(edition{})
 		if err != nil {
 			return nil, nil, err

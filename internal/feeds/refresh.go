@@ -98,7 +98,7 @@ func (o *origin) refreshFeed(ctx context.Context, transport http.RoundTripper, s
 	next := o.succeeded(fresh)
 	switch {
 	case saveErr != nil:
-		next.problem = "in use, but not saved for the next start; check state_dir and its free space: " + saveErr.Error()
+		next.problem = "in use, but not saved for the next start; check cache_dir and its free space: " + saveErr.Error()
 	case written:
 		next.touched = next.lastGood
 	case next.lastGood.Sub(s.touched) < touchInterval:

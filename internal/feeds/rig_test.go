@@ -87,7 +87,7 @@ func newRig(t *testing.T) *rig {
 		handler(w, request)
 	}))
 	t.Cleanup(server.Close)
-	r.cfg = &config.Config{StateDir: t.TempDir(), Lists: []config.List{{
+	r.cfg = &config.Config{CacheDir: t.TempDir(), Lists: []config.List{{
 		Name: "feed", Source: server.URL + "/" + secret + "/list?key=" + secret, Headers: []string{"Auth-Key: " + secret},
 		Category: config.CategoryPhishing, Refresh: time.Hour,
 	}}}
@@ -137,7 +137,7 @@ func (r *rig) savedPath() string { return r.kept[0].origin.savedPath() }
 
 func (r *rig) checkNothingLeaked() {
 	everything := []string{r.log.String(), fmt.Sprint(r.Statuses())}
-	paths, _ := filepath.Glob(filepath.Join(r.cfg.StateDir, "*", "*"))
+	paths, _ := filepath.Glob(filepath.Join(r.cfg.CacheDir, "*", "*"))
 	for _, path := range paths {
 		content, _ := os.ReadFile(path)
 		everything = append(everything, path, string(content))

@@ -32,7 +32,7 @@ var (
 )
 
 func (o *origin) savedPath() string {
-	return filepath.Join(o.stateDir, "feeds", url.QueryEscape(o.Name)+".feed")
+	return filepath.Join(o.cacheDir, "feeds", url.QueryEscape(o.Name)+".feed")
 }
 
 func (o *origin) sourceHash() string {

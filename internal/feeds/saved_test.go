@@ -153,7 +153,7 @@ func TestLoad(t *testing.T) {
 	if err != nil || len(lists) != 2 || statuses[0].Problem != notDownloaded || statuses[1].Skipped != 1 || statuses[2].Problem != "" {
 		t.Errorf("got %d lists, %+v, %v", len(lists), statuses, err)
 	}
-	if written, _ := os.ReadDir(r.cfg.StateDir); len(written) > 0 {
+	if written, _ := os.ReadDir(r.cfg.CacheDir); len(written) > 0 {
 		t.Errorf("wrote %v", written)
 	}
 	for cause, source := range map[string]string{
