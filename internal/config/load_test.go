@@ -79,7 +79,7 @@ func TestDefaults(t *testing.T) {
 	wantPrinted(t, cfg.DNS.Upstreams, "[tls://9.9.9.9 https://1.1.1.1/dns-query]")
 	want := []Policy{{
 		Name: "default", Mode: Enforce, Lists: []string{"phishdestroy", "cert-polska"}, BlockAt: 0.0001, WarnAt: 0.001,
-		ContinueFor: Span(time.Hour), BlockAnswer: AnswerNXDomain, StopBypass: true,
+		LookBack: Span(72 * time.Hour), ContinueFor: Span(time.Hour), BlockAnswer: AnswerNXDomain, StopBypass: true,
 	}}
 	if !reflect.DeepEqual(cfg.Policies, want) {
 		t.Errorf("policies: %+v", cfg.Policies)
@@ -153,7 +153,7 @@ func TestWholeFile(t *testing.T) {
 		Refresh: 45 * time.Minute, Action: ListBlock, Subdomains: new(true)}
 	visitor := Policy{Name: "visitor", Extends: "default", Mode: Enforce, Lists: []string{"feed"},
 		Allow: []Rule{{Name: "friend.example"}}, Block: []Rule{{Name: "zip"}}, BlockAt: 0.0002,
-		ContinueFor: Span(2 * time.Hour), BlockAnswer: AnswerNXDomain, StopBypass: true}
+		LookBack: Span(72 * time.Hour), ContinueFor: Span(2 * time.Hour), BlockAnswer: AnswerNXDomain, StopBypass: true}
 	network := Network{Name: "visitors", Policy: "visitor",
 		Clients: []Client{{Prefix: netip.MustParsePrefix("10.2.0.0/24")}, {MAC: MAC{2, 0, 0, 0, 0, 7}}}}
 	if got := []any{cfg.Lists, cfg.Policies[1:], cfg.Networks}; !reflect.DeepEqual(got, []any{[]List{list}, []Policy{visitor}, []Network{network}}) {
