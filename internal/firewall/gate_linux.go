@@ -42,7 +42,9 @@ func OpenGate(ports Ports) (*Gate, error) {
 	g := &Gate{senders: map[int]int{}}
 	err := g.openSenders()
 	if err == nil {
-		g.reports, err = subscribe(ports.DNS)
+		if g.reports, err = subscribe(ports.DNS); errors.Is(err, unix.EPERM) {
+			err = fmt.Errorf("CAP_NET_ADMIN is missing, or another program has the nflog group %d: stop any other phishguard, or change intercept.first_port", ports.DNS)
+		}
 	}
 	if err != nil {
 		g.closeSenders()

@@ -26,6 +26,9 @@ var siteRanges = []netip.Prefix{
 	netip.MustParsePrefix("192.168.0.0/16"), netip.MustParsePrefix("fc00::/7"),
 }
 
+// SiteRanges returns the ranges of RFC 1918 and the unique local ones.
+func SiteRanges() []netip.Prefix { return slices.Clone(siteRanges) }
+
 // PrivateRanges returns the ranges of IsPrivate, for a firewall.
 func PrivateRanges() []netip.Prefix {
 	ranges := append([]netip.Prefix{thisNetwork, carrierNAT, reserved, siteLocal, localNAT64}, siteRanges...)

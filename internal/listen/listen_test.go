@@ -77,7 +77,7 @@ func TestATakenPortNamesItsHolder(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	if remedy := remedyFor(process{"systemd-resolve", 1 << 30}); !strings.Contains(remedy, "DNSStubListener=no") {
+	if remedy := (Process{"systemd-resolve", 1 << 30}).Remedy(); !strings.Contains(remedy, "DNSStubListener=no") {
 		t.Errorf("got %q", remedy)
 	}
 }

@@ -44,32 +44,34 @@ func IsTaken(err error) bool { return errors.Is(err, syscall.EADDRINUSE) }
 func explain(err error, protocol string, address netip.AddrPort) error {
 	switch {
 	case IsTaken(err):
-		return fmt.Errorf("%w; %s", err, remedyFor(holder(protocol, address)))
+		holder, _ := HolderOf(protocol, address)
+		return fmt.Errorf("%w; %s", err, holder.Remedy())
 	case errors.Is(err, os.ErrPermission):
 		return fmt.Errorf("%w; ports below 1024 need root or CAP_NET_BIND_SERVICE", err)
 	}
 	return err
 }
 
-// process is a running program. The zero value is an unknown one.
-type process struct {
-	name string
-	id   int
+// Process is a running program. The zero value is an unknown one.
+type Process struct {
+	Name string
+	ID   int
 }
 
-func remedyFor(p process) string {
+// Remedy says what to do about a port that the process holds.
+func (p Process) Remedy() string {
 	switch {
-	case p.id == 0:
+	case p.ID == 0:
 		return "stop the program that holds it, or choose another address"
-	case p.id == os.Getpid():
+	case p.ID == os.Getpid():
 		return "another of this daemon's listeners holds it; restart the daemon to move it"
 	}
 	remedy := "stop it, or choose another address"
-	switch p.name {
+	switch p.Name {
 	case "systemd-resolve": // the kernel cuts names at 15 bytes
 		remedy = "listen on the LAN address alone, or set DNSStubListener=no in /etc/systemd/resolved.conf"
 	case "dnsmasq":
-		remedy = "listen on another port and have dnsmasq forward to it, or set port=0 in dnsmasq's config"
+		remedy = "on a router, leave it the port and use intercept.interfaces; otherwise listen on another port, or set port=0 in dnsmasq's config"
 	}
-	return fmt.Sprintf("%s (process %d) holds it: %s", p.name, p.id, remedy)
+	return fmt.Sprintf("%s (process %d) holds it: %s", p.Name, p.ID, remedy)
 }

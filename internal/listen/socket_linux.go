@@ -18,22 +18,26 @@ func bindEvenIfDown(_, _ string, socket syscall.RawConn) error {
 	})
 }
 
-// holder finds the process that has a port, as far as our privileges show it.
-func holder(protocol string, address netip.AddrPort) process {
+// HolderOf reports whether a "tcp" or "udp" socket has an address, and finds its
+// process as far as our privileges show it. It binds nothing.
+func HolderOf(protocol string, address netip.AddrPort) (holder Process, held bool) {
 	fs, err := procfs.NewDefaultFS()
 	if err != nil {
-		return process{}
+		return holder, false
 	}
 	sockets := socketsOn(fs, protocol, address)
+	if len(sockets) == 0 {
+		return holder, false
+	}
 	all, _ := fs.AllProcs()
 	for _, candidate := range all {
 		targets, _ := candidate.FileDescriptorTargets()
 		if slices.ContainsFunc(targets, func(target string) bool { return slices.Contains(sockets, target) }) {
 			name, _ := candidate.Comm()
-			return process{name, candidate.PID}
+			return Process{name, candidate.PID}, true
 		}
 	}
-	return process{}
+	return holder, true
 }
 
 // socketsOn returns the sockets that clash with address, as /proc names them.

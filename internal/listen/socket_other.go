@@ -9,4 +9,5 @@ import (
 
 func bindEvenIfDown(_, _ string, _ syscall.RawConn) error { return nil }
 
-func holder(string, netip.AddrPort) process { return process{} }
+// HolderOf finds nothing here.
+func HolderOf(string, netip.AddrPort) (holder Process, held bool) { return holder, false }
