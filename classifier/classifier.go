@@ -1,131 +1,166 @@
-// Package classifier judges whether a name or URL looks like phishing.
+// Package classifier judges whether a name or URL looks like phishing, and says
+// why. A score is 1 minus the share of honest, never-seen sites that look at
+// least as bad. Scoring does not allocate, and keeps none of its input.
 package classifier
 
 import (
-	_ "embed"
-	"encoding/binary"
-	"fmt"
-	"hash/crc32"
 	"math"
-	"os"
-	"sort"
-	"strings"
-	"time"
+	"slices"
 
+	"phishguard/classifier/features"
+	"phishguard/classifier/lookalike"
+	"phishguard/classifier/modelfile"
+	"phishguard/classifier/network"
 	"phishguard/internal/config"
 	"phishguard/internal/domain"
 	"phishguard/internal/weburl"
 )
 
-//go:embed phishguard.model
-var embedded []byte
+// closeLookalikeShare is just inside the default warning level of 1 in 1,000.
+const closeLookalikeShare = 1.0 / 1024
 
-// Model is a linear model over hashed n-grams, with the well-known sites.
-type Model struct{ data []byte }
-
-// Embedded returns the model that ships in the binary.
-func Embedded() *Model { return &Model{embedded} }
-
-// Load reads a model file and refuses a damaged one.
-func Load(path string) (*Model, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("read the model: %w", err)
-	}
-	if len(data) < 24+1<<16 || string(data[:4]) != "PGM0" || crc32.ChecksumIEEE(data[8:]) != binary.LittleEndian.Uint32(data[4:]) {
-		return nil, fmt.Errorf("%s is damaged or is not a model: copy it again", path)
-	}
-	return &Model{data}, nil
-}
-
-func (m *Model) word(at int) uint32 { return binary.LittleEndian.Uint32(m.data[at:]) }
-
-// Trained returns when the model was trained.
-func (m *Model) Trained() time.Time { return time.Unix(int64(m.word(8)), 0) }
-
-func (m *Model) has(kind uint32, n domain.Name) bool {
-	for i := range len(n) {
-		kind = (kind ^ uint32(n[i])) * 16777619
-	}
-	const start = 24 + 1<<16
-	count := (len(m.data) - start) / 4
-	i := sort.Search(count, func(i int) bool { return m.word(start+4*i) >= kind })
-	return i < count && m.word(start+4*i) == kind
-}
-
-// WellKnown reports whether the name is on a popular site.
-func (m *Model) WellKnown(n domain.Name) bool {
-	site := n.Split().Site
-	return site == "" || m.has(1000, site)
-}
-
-// Essential reports whether a list entry would take down a top host or a platform.
-func (m *Model) Essential(n domain.Name, withSubdomains bool) bool {
-	return m.has(2000, n) || withSubdomains && (m.has(3000, n) || n.Split().Site == "")
-}
-
-// Classifier is immutable and safe for concurrent use.
+// Classifier is a model and the names that it protects. It is immutable and
+// safe for concurrent use.
 type Classifier struct {
-	model   *Model
-	protect []config.Protected
+	file      *modelfile.File
+	matcher   *lookalike.Matcher
+	protected []lookalike.Brand
+	ownSites  map[domain.Name]bool
 }
 
-// Reason is one thing that raised a score.
-type Reason struct {
-	Text     string
-	Imitates domain.Name
-}
-
-// New returns a classifier that also guards the protected names.
-func New(m *Model, protect []config.Protected) *Classifier {
-	return &Classifier{m, append([]config.Protected{{Name: "paypal.com"}}, protect...)}
-}
-
-// WellKnown reports whether the name is on a popular or protected site.
-func (c *Classifier) WellKnown(n domain.Name) bool {
-	for _, p := range c.protect {
-		if n.Under(p.Name) {
-			return true
+// New returns a classifier that also flags lookalikes of the protected names.
+func New(model *Model, protect []config.Protected) *Classifier {
+	c := &Classifier{file: model.file, ownSites: map[domain.Name]bool{}}
+	famous := lookalike.Famous()
+	for _, entry := range protect {
+		brand := lookalike.Brand{Name: features.Split(entry.Name).Label, Protected: true}
+		for _, name := range append([]domain.Name{entry.Name}, entry.Also...) {
+			site := features.Split(name).Site
+			brand.Domains, c.ownSites[site] = append(brand.Domains, site), true
 		}
-	}
-	return c.model.WellKnown(n)
-}
-
-// HostsUserContent reports whether a well-known host's URLs still need judging.
-func (c *Classifier) HostsUserContent(n domain.Name) bool {
-	return n == "docs.google.com" || n == "sites.google.com" || n == "bit.ly"
-}
-
-// ScoreName returns 1 minus the share of honest sites that look as bad.
-func (c *Classifier) ScoreName(n domain.Name) float64 {
-	if c.WellKnown(n) {
-		return 0
-	}
-	sum := 0
-	for i := range len(n) {
-		hash := uint32(77)
-		for j := i; j < min(i+5, len(n)); j++ {
-			hash = (hash ^ uint32(n[j])) * 16777619
-			sum += int(int8(c.model.data[24+(hash*2654435761)>>16]))
+		// The most famous names are written so often that they count as words.
+		if at := slices.IndexFunc(famous, func(other lookalike.Brand) bool { return other.Name == brand.Name }); at >= 0 {
+			brand.Ordinary = famous[at].Ordinary
+		} else {
+			brand.Ordinary = c.file.Words.IsEveryday(brand.Name)
 		}
+		c.protected = append(c.protected, brand)
 	}
-	warn, block := float64(int32(c.model.word(12))), float64(int32(c.model.word(16)))
-	return max(0, 1-math.Pow(10, -3-(float64(sum)-warn)/(block-warn)))
+	c.matcher = lookalike.NewMatcher(c.file.Glyphs, c.file.Words, append(famous, c.protected...))
+	return c
 }
 
-// ScoreURL scores a URL by its host.
-func (c *Classifier) ScoreURL(u *weburl.URL) float64 { return c.ScoreName(u.Name) }
+// WellKnown reports whether a name is on a popular or protected site.
+func (c *Classifier) WellKnown(name domain.Name) bool { return c.wellKnown(features.Split(name)) }
 
-// ExplainName says why a name scores as it does.
-func (c *Classifier) ExplainName(n domain.Name) []Reason {
-	plain := strings.NewReplacer("1", "l", "0", "o").Replace(string(n))
-	for _, p := range c.protect {
-		if strings.Contains(plain, p.Name.Split().Label) {
-			return []Reason{{"imitates " + string(p.Name), p.Name}}
-		}
+func (c *Classifier) wellKnown(parts domain.Parts) bool {
+	if c.ownSites[parts.Site] || c.file.Known.Has(parts.Site, modelfile.PopularSite) {
+		return true
 	}
-	return []Reason{{Text: "the name resembles those of known phishing sites"}}
+	return lookalike.IsBusinessTenant(parts) && slices.ContainsFunc(c.protected, func(brand lookalike.Brand) bool { return brand.Owns(parts) })
 }
 
-// ExplainURL says why a URL scores as it does.
-func (c *Classifier) ExplainURL(u *weburl.URL) []Reason { return c.ExplainName(u.Name) }
+// HostsUserContent reports whether a well-known host serves what strangers put
+// there, such as forms, files and short links, so that its URLs are still judged.
+func (c *Classifier) HostsUserContent(name domain.Name) bool {
+	return features.IsShared(name) && c.WellKnown(name)
+}
+
+// Evidence is what is known against a name or URL, before its calibration.
+type Evidence struct {
+	Logit int32
+	// Ceiling is the highest share of honest sites that the result may claim,
+	// whatever the logit: a close lookalike lowers it, and so does a URL's name.
+	Ceiling float64
+}
+
+var noEvidence = Evidence{Logit: math.MinInt32, Ceiling: 1}
+
+func (e Evidence) share(calibration *modelfile.Calibration) float64 {
+	return min(e.Ceiling, calibration.Share(e.Logit))
+}
+
+// ScoreName scores a DNS name. A well-known name scores 0.
+func (c *Classifier) ScoreName(name domain.Name) float64 {
+	return 1 - c.NameEvidence(name).share(&c.file.Names)
+}
+
+// ScoreURL scores a URL. It never scores below its host's name.
+func (c *Classifier) ScoreURL(u *weburl.URL) float64 {
+	return 1 - c.URLEvidence(u).share(&c.file.URLs)
+}
+
+// NameEvidence returns what ScoreName calibrates.
+func (c *Classifier) NameEvidence(name domain.Name) Evidence {
+	parts := features.Split(name)
+	if name == "" || c.wellKnown(parts) {
+		return noEvidence
+	}
+	evidence, _ := c.weighName(parts, c.matcher.Find(parts))
+	return evidence
+}
+
+func (c *Classifier) weighName(parts domain.Parts, match lookalike.Match) (Evidence, network.State) {
+	var host features.Host
+	host.Name(c.file.Words, parts, match)
+	state := c.feedHost(&host)
+	evidence := Evidence{Logit: c.file.Network.Logit(&state), Ceiling: 1}
+	if match.Close {
+		evidence.Ceiling = closeLookalikeShare
+	}
+	return evidence, state
+}
+
+func (c *Classifier) feedHost(host *features.Host) network.State {
+	state := c.file.Network.Start()
+	for slot := range host {
+		var pool network.Pool
+		c.file.Network.Gather(&pool, host[slot].Hashes())
+		c.file.Network.Feed(&state, slot, &pool)
+	}
+	return state
+}
+
+// URLEvidence returns what ScoreURL calibrates.
+func (c *Classifier) URLEvidence(u *weburl.URL) Evidence {
+	evidence, hostState, judged := c.weighHost(u.Host)
+	if !judged {
+		return noEvidence
+	}
+	evidence.Logit = c.weighPath(hostState, u.Path, u.Query)
+	return evidence
+}
+
+// weighPath returns the highest logit along a path.
+func (c *Classifier) weighPath(hostState network.State, path, query string) int32 {
+	var step network.Bag
+	var pool network.Pool
+	highest := noEvidence.Logit
+	for steps := features.NewPath(path, query); steps.Next(&step); step.Reset() {
+		state := hostState
+		c.file.Network.Gather(&pool, step.Hashes())
+		c.file.Network.Feed(&state, features.PathSlot, &pool)
+		highest = max(highest, c.file.Network.Logit(&state))
+	}
+	return highest
+}
+
+// weighHost returns the evidence of a URL's host alone, and whether its path
+// is to be judged. The LAN's own addresses are routers and printers.
+func (c *Classifier) weighHost(host weburl.Host) (_ Evidence, _ network.State, judged bool) {
+	var described features.Host
+	if host.Addr.IsValid() {
+		described.Address()
+		return noEvidence, c.feedHost(&described), host.Addr.IsGlobalUnicast() && !host.Addr.IsPrivate()
+	}
+	parts := features.Split(host.Name)
+	if !c.wellKnown(parts) {
+		evidence, state := c.weighName(parts, c.matcher.Find(parts))
+		return Evidence{Logit: noEvidence.Logit, Ceiling: evidence.share(&c.file.Names)}, state, true
+	}
+	if !features.IsShared(host.Name) {
+		return noEvidence, network.State{}, false
+	}
+	described.Shared(host.Name)
+	return noEvidence, c.feedHost(&described), true
+}
