@@ -145,7 +145,7 @@ func (l *layers) paused() bool {
 // Locks reports whether a locked_block entry covers req or what it resolved
 // to, and the policy does not itself allow it.
 func (p *Policy) Locks(req *Request) bool {
-	if p.locked.byName == nil {
+	if len(p.LockedBlock) == 0 {
 		return false
 	}
 	covered := p.locked.find(req.Host, req.URL).Rule != nil

@@ -36,6 +36,8 @@ func NewSnapshot(cfg *config.Config, lists []*blocklist.List, judge *classifier.
 		policy := &Policy{Policy: settings, snapshot: s, lists: blocklist.NewGroup(own)}
 		policy.rules.add(settings.Allow, Allow)
 		policy.rules.add(settings.Block, Block) // second, so that a tie blocks
+		policy.rules.add(settings.LockedBlock, Block)
+		policy.locked.add(settings.LockedBlock, Block)
 		policies[settings.Name] = policy
 	}
 	s.defaultPolicy = policies[config.DefaultPolicy]
