@@ -54,7 +54,11 @@ func (s *Site) Owns(host weburl.Host) bool {
 // one for a foreign name: that site's scripts could read the answer.
 func (s *Site) Serve(w http.ResponseWriter, r *http.Request, client policy.Client) {
 	protect(w)
-	if host, _, _ := weburl.ParseAuthority(r.Host, 0); host.Name.Parent() == HomeName {
+	switch host, _, _ := weburl.ParseAuthority(r.Host, 0); {
+	case host.Name == policy.WarnTestName || host.Name == policy.BlockTestName:
+		render(w, http.StatusOK, "tested", host.Name)
+		return
+	case host.Name.Parent() == HomeName:
 		w.WriteHeader(http.StatusNoContent) // a probe, whose look-up was all that mattered
 		return
 	}
