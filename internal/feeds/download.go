@@ -58,7 +58,8 @@ func (r *refusal) Error() string {
 	return text
 }
 
-func retryAfter(header http.Header) time.Duration {
+// RetryAfter returns how long a response asks a client to wait, up to a day.
+func RetryAfter(header http.Header) time.Duration {
 	text := header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(text, 10, 64); err == nil {
 		return time.Duration(min(seconds, uint64(maxRetryAfter/time.Second))) * time.Second
@@ -109,7 +110,7 @@ func (o *origin) download(ctx context.Context, transport http.RoundTripper, know
 	case response.StatusCode == http.StatusNotModified && known != validators{}:
 		return false, nil
 	case response.StatusCode != http.StatusOK:
-		return false, &refusal{response.StatusCode, retryAfter(response.Header)}
+		return false, &refusal{response.StatusCode, RetryAfter(response.Header)}
 	}
 	return true, use(watchedBody{response.Body, stall}, validatorsOf(response.Header))
 }
