@@ -16,6 +16,7 @@ func (l *loader) crossCheck(cfg *Config) {
 	policies := l.resolvePolicies(cfg, lists)
 	l.checkNetworks(cfg.Networks, policies)
 	l.checkOperations(cfg)
+	l.checkEvidence(cfg)
 	cfg.Protect = l.mergeProtected(cfg.Protect)
 	l.checkDNS(cfg, l.checkListeners(cfg))
 	l.checkIntercept(&cfg.Intercept)

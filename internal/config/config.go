@@ -28,6 +28,7 @@ type Config struct {
 	Policies  []Policy    `mapstructure:"policies" config:"adds"` // the first is "default"
 	Networks  []Network   `mapstructure:"networks" config:"adds"`
 	Intercept Intercept   `mapstructure:"intercept"`
+	Evidence  Evidence    `mapstructure:"evidence"`
 	Devices   []Device    `mapstructure:"devices" config:"adds"`
 	LookBack  LookBack    `mapstructure:"look_back"`
 	Alerts    []Alert     `mapstructure:"alerts" config:"adds"`

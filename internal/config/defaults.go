@@ -14,6 +14,7 @@ func defaults() *Config {
 		StateDir: defaultStateDir(os.Geteuid(), runtime.GOOS),
 		Timezone: time.Local,
 		Log:      defaultLog(),
+		Evidence: defaultEvidence(),
 		LookBack: LookBack{Memory: 1 << 20},
 		DNS: DNS{
 			Listen:              loopback(5335),
