@@ -16,7 +16,7 @@ import (
 )
 
 // lifetime ends a test that waits for something that never comes.
-const lifetime = 3 * time.Minute
+const lifetime = 2 * time.Minute
 
 // Browser is one tab of a fresh headless Chromium. Its methods fail the test on any error.
 type Browser struct {
