@@ -108,6 +108,12 @@ type Fleet struct {
 // StoreURL is the address of a Valkey or Redis server.
 type StoreURL string
 
+// URL returns the address in parts.
+func (s StoreURL) URL() *url.URL {
+	parsed, _ := url.Parse(string(s)) // it was checked on its way in
+	return parsed
+}
+
 func parseStoreURL(text string) (StoreURL, error) {
 	if !strings.Contains(text, "://") {
 		text = "redis://" + text

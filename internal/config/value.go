@@ -48,6 +48,8 @@ func (v value) text() (string, error) {
 		return "", errors.New("takes one value, not keys (a value with a colon and a space in it needs quotes)")
 	case !strings.HasPrefix(v.node.ShortTag(), "!!"):
 		return "", errors.New("starts with !, which YAML takes for a tag (a secret is written ${file:PATH})")
+	case strings.IndexAny(text, "“”„‘’") == 0:
+		return "", errors.New("is in curly quotes, which YAML takes for part of the value (retype them as plain ones)")
 	case text == "" || text == "~":
 		return "", errors.New("has no value")
 	case strings.HasPrefix(text, "“") || strings.HasPrefix(text, "‘"):
