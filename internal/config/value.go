@@ -52,8 +52,6 @@ func (v value) text() (string, error) {
 		return "", errors.New("is in curly quotes, which YAML takes for part of the value (retype them as plain ones)")
 	case text == "" || text == "~":
 		return "", errors.New("has no value")
-	case strings.HasPrefix(text, "“") || strings.HasPrefix(text, "‘"):
-		return "", errors.New("has curly quotes, which YAML takes for letters")
 	case strings.ContainsFunc(text, func(r rune) bool { return r == unicode.ReplacementChar || r != '\t' && unicode.IsControl(r) }):
 		return "", errors.New("has a line break, or a character that is not UTF-8 text")
 	}
