@@ -56,13 +56,15 @@ func (s *Site) Claims(name domain.Name, client policy.Client) bool {
 // If only another client was given that address, it passed the answer on. That
 // is weaker than a probe, so it holds for one host and within one policy.
 func (s *Site) noteArrival(req *policy.Request) {
-	if s.hasProbed(req.Client) || len(s.stopsOf(req.Client, req.Host)) > 0 {
+	// The arrival itself is in the journal already, so only DNS stops count.
+	fromDNS := func(stop *events.Stop) bool { return stop.Source == events.DNS }
+	if s.hasProbed(req.Client) || slices.ContainsFunc(s.stopsOf(req.Client, req.Host), fromDNS) {
 		return
 	}
 	engine := s.options.Engine
 	own := engine.PolicyFor(req.Client).Name
 	told := s.options.Events.Journal.Recent(func(stop *events.Stop) bool {
-		return stop.Source == events.DNS && stop.Request.Host == req.Host &&
+		return fromDNS(stop) && stop.Request.Host == req.Host &&
 			time.Since(stop.Time) < answerLifetime && engine.PolicyFor(stop.Request.Client).Name == own
 	})
 	if len(told) > 0 {
