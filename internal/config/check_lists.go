@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"golang.org/x/net/http/httpguts"
 )
 
@@ -16,7 +18,7 @@ func (l *loader) checkLists(lists []List) *names {
 			list.Name = sourceName
 		}
 		l.define(defined, key+".name", list.Name)
-		if list.Category = strings.ToLower(list.Category); isSlipForPhishing(list.Category) {
+		if list.Category = strings.ToLower(norm.NFKC.String(list.Category)); isSlipForPhishing(list.Category) {
 			l.refuse(key+".category", "%q would raise no alerts; did you mean %q?", list.Category, CategoryPhishing)
 		}
 		l.checkHeaders(key, list.Headers)

@@ -66,7 +66,7 @@ type loader struct {
 
 func newLoader(checks []Check) *loader {
 	return &loader{
-		report:   report{places: map[string]place{}, unusable: map[string]bool{}},
+		report:   report{places: map[string]place{}, unusable: map[string]bool{}, secrets: map[string][]string{}},
 		checks:   checks,
 		layers:   viper.New(),
 		written:  map[string][]value{},

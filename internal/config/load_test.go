@@ -95,6 +95,7 @@ func TestStateDirOfEachUser(t *testing.T) {
 	t.Setenv("USERPROFILE", home)
 	t.Setenv("XDG_STATE_HOME", "")
 	wantPrinted(t, defaultStateDir(0, "linux"), "/var/lib/phishguard")
+	wantPrinted(t, defaultStateDir(0, "darwin"), "/var/lib/phishguard")
 	wantPrinted(t, defaultStateDir(1000, "linux"), filepath.Join(home, ".local", "state", "phishguard"))
 	t.Setenv("XDG_STATE_HOME", home)
 	wantPrinted(t, defaultStateDir(1000, "linux"), filepath.Join(home, "phishguard"))

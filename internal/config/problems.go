@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,14 +71,24 @@ type report struct {
 	// unusable holds the keys whose value could not be read or was refused.
 	// Checks skip them, so that one mistake makes one problem.
 	unusable map[string]bool
+	// secrets holds what each key took from secret files.
+	secrets map[string][]string
 }
 
 func (r *report) isFull() bool { return len(r.problems) > maxProblems }
 
 func (r *report) add(at place, key, format string, args ...any) {
 	if !r.isFull() {
-		r.problems = append(r.problems, Problem{at.source, at.line, key, fmt.Sprintf(format, args...)})
+		r.problems = append(r.problems, r.problem(at, key, format, args))
 	}
+}
+
+func (r *report) problem(at place, key, format string, args []any) Problem {
+	text := fmt.Sprintf(format, args...)
+	for _, secret := range r.secrets[key] {
+		text = regexp.MustCompile("(?i)"+regexp.QuoteMeta(secret)).ReplaceAllLiteralString(text, "(secret)")
+	}
+	return Problem{at.source, at.line, key, text}
 }
 
 // refuse reports the value of a key, unless it has been reported already.
@@ -89,8 +100,7 @@ func (r *report) refuse(key, format string, args ...any) {
 }
 
 func (r *report) note(key, format string, args ...any) {
-	at := r.placeOf(key)
-	r.notes = append(r.notes, Problem{at.source, at.line, key, fmt.Sprintf(format, args...)})
+	r.notes = append(r.notes, r.problem(r.placeOf(key), key, format, args))
 }
 
 // given reports whether the admin wrote the key.

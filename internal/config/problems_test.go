@@ -49,6 +49,8 @@ func TestRefusals(t *testing.T) {
 		{"log: {}\nstate_dir: \"C:\\Users\"", "2: not valid YAML: ... single quotes"},
 		{"dns:\n  listen:\n  - [::1]:53", "3: not valid YAML: put the value in quotes"},
 		{"dns:\n  listen: [:53]", "2: ... quotes"},
+		{"```yaml\nlog:\n  level: info\n```", "1: ... code fence"},
+		{"policies:\n  - name:\u00a0default\n    mode: monitor", "2: ... no-break space"},
 		{"dns:\n  listen: [“:53”]", "2: ... curly quotes"},
 		{"log:\n  format: text\n\u00a0\u00a0level: info", "3: ... no-break space"},
 		{policy + "block: [*.a.example]", "3: not valid YAML: a name covers its subdomains"},

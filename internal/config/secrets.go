@@ -39,6 +39,8 @@ func (l *loader) readSecret(path, key string) string {
 		l.refuse(key, "the secret file %q is empty or has several lines; put the secret alone on one line", path)
 	case l.spent > maxExpandedSize:
 		l.refuse(key, "%v", errTooLarge)
+	default:
+		l.secrets[key] = append(l.secrets[key], secret)
 	}
 	return secret
 }

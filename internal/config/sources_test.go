@@ -127,7 +127,7 @@ func TestValidateAwayFromTheGateway(t *testing.T) {
 
 func TestSecretsAreNeverRepeated(t *testing.T) {
 	const secret = "hunter2hunter2xyzzy"
-	inFolder(t, map[string]string{"key": secret + "!", "lines": secret + "\nmore"})
+	inFolder(t, map[string]string{"key": "hunter2!", "lines": secret + "\nmore"})
 	texts := []string{
 		"lists: [{source: 'ftp://a.example/SECRET'}]",
 		"lists: [{source: 'https://user:SECRET@a.example:x/'}]",

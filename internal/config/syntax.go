@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -78,6 +79,7 @@ var syntaxRemedies = []struct {
 	remedy string
 }{
 	{regexp.MustCompile(`^ *\t`), "the line is indented with a tab; indent with spaces"},
+	{regexp.MustCompile("^```"), "a code fence was pasted with the text; remove its lines"},
 	{regexp.MustCompile(`\x00`), "it holds zero bytes; save the whole file again, as UTF-8"},
 	{regexp.MustCompile(`[\x{a0}“”‘’]`), "it has a no-break space or curly quotes; retype them as plain ones"},
 	{regexp.MustCompile(`[\s\[,]\*\.`), "a name covers its subdomains, so leave out the *. (a file pattern needs quotes)"},
@@ -89,7 +91,10 @@ var syntaxRemedies = []struct {
 	{regexp.MustCompile(``), "check the indentation, colons, quotes and brackets here and just above"},
 }
 
-var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+var (
+	parserPrefix    = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	noBreakAfterKey = regexp.MustCompile(`^[\s-]*\w+:\x{a0}`)
+)
 
 // explainSyntax finds the line of a syntax error and a remedy. The parser names
 // the start of the enclosing block or no line at all, so this searches for the
@@ -104,6 +109,10 @@ func explainSyntax(text string, cause error) (line int, remedy string) {
 		} else {
 			first = middle + 1
 		}
+	}
+	// The parser reads a no-break space as a letter, and stumbles on a later line.
+	if earlier := slices.IndexFunc(lines[:first], noBreakAfterKey.MatchString); earlier >= 0 {
+		first = earlier + 1
 	}
 	for _, known := range syntaxRemedies {
 		if known.line.MatchString(lines[first-1]) {
