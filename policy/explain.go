@@ -18,13 +18,15 @@ const (
 	KindGrant     Kind = "grant"
 	KindLookalike Kind = "lookalike"
 	KindModel     Kind = "model"
+	KindPage      Kind = "page"
+	KindHost      Kind = "host"
 )
 
 // Reason is one ground for a verdict, as a lower-case phrase.
 type Reason struct {
 	Kind Kind   `json:"kind"`
 	Text string `json:"text"`
-	// Imitates is the real site behind a lookalike.
+	// Imitates is the real site behind a lookalike or a copied page.
 	Imitates domain.Name `json:"imitates,omitempty"`
 }
 
@@ -38,19 +40,15 @@ type Explanation struct {
 
 // Explain returns the score and the reasons. req is the request that was judged.
 func (v Verdict) Explain(req *Request) Explanation {
-	snapshot := v.Policy.snapshot
-	explanation := Explanation{Score: snapshot.score(req), Reasons: []Reason{}}
+	score := v.Policy.score(req)
+	explanation := Explanation{Score: score.total, Reasons: []Reason{}}
 	if kind, stated := statedKinds[v.Cause]; stated {
 		explanation.Reasons = append(explanation.Reasons, Reason{Kind: kind, Text: string(v.AppendReason(nil, req))})
 	}
-	if v.Judged != Allow && v.Policy.actionFor(explanation.Score) != Allow {
-		for _, reason := range snapshot.classifierReasons(req) {
-			kind := KindModel
-			if reason.Imitates != "" {
-				kind = KindLookalike
-			}
-			explanation.Reasons = append(explanation.Reasons, Reason{kind, reason.Text, reason.Imitates})
-		}
+	if v.Judged != Allow && v.Policy.actionFor(score.total) != Allow {
+		explanation.Reasons = append(explanation.Reasons, v.Policy.scoreReasons(req, score)...)
+	} else if score.host.factor > 0 {
+		explanation.Reasons = append(explanation.Reasons, score.host.reason())
 	}
 	return explanation
 }
@@ -67,7 +65,7 @@ func (v Verdict) AppendReason(text []byte, req *Request) []byte {
 	case ByList:
 		return v.appendList(v.appendHop(text, req))
 	case ByClassifier:
-		return append(text, v.Policy.snapshot.classifierReasons(req)[0].Text...)
+		return append(text, v.Policy.scoreReasons(req, v.Policy.score(req))[0].Text...)
 	case ByGrant:
 		return append(text, "the user chose to continue past a warning"...)
 	}

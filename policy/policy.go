@@ -43,10 +43,10 @@ func (p *Policy) judge(req *Request, overrides *layers) Verdict {
 		verdict = stricter(verdict, page)
 	}
 	verdict = stricter(verdict, p.chainVerdict(req, overrides))
-	if verdict.Judged == Block || p.WarnAt == 0 && p.BlockAt == 0 {
+	if verdict.Judged == Block || !p.usesScores() {
 		return verdict
 	}
-	if action := p.actionFor(p.snapshot.score(req)); action > verdict.Judged {
+	if action := p.scoredAction(req); action > verdict.Judged {
 		return Verdict{Judged: action, Cause: ByClassifier}
 	}
 	return verdict

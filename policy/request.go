@@ -45,6 +45,8 @@ type Request struct {
 	// CNAME targets in order, and the addresses.
 	Aliases []domain.Name
 	Addrs   []netip.Addr
+	// Seen is set once the host has answered with something that speaks against it.
+	Seen *Seen
 }
 
 // hops counts the aliases and addresses.
@@ -60,7 +62,7 @@ func (r *Request) hop(index int) weburl.Host {
 
 // Clone returns a request that shares no memory with r.
 func (r *Request) Clone() Request {
-	clone := Request{Client: r.Client, Host: r.Host, Unscored: r.Unscored, Addrs: slices.Clone(r.Addrs)}
+	clone := Request{Client: r.Client, Host: r.Host, Unscored: r.Unscored, Seen: r.Seen, Addrs: slices.Clone(r.Addrs)}
 	clone.Host.Name = r.Host.Name.Clone()
 	for _, alias := range r.Aliases {
 		clone.Aliases = append(clone.Aliases, alias.Clone())

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"phishguard/classifier"
+	"phishguard/classifier/page"
 	"phishguard/internal/blocklist"
 	"phishguard/internal/config"
 	"phishguard/internal/domain"
@@ -16,6 +17,9 @@ import (
 // It never changes.
 type Snapshot struct {
 	classifier    *classifier.Classifier
+	pages         *page.Judge
+	registrations Registrations // nil unless the config allows them
+	evidence      config.Evidence
 	isLocal       func(domain.Name) bool
 	scores        *scoreMemo
 	defaultPolicy *Policy
@@ -28,6 +32,7 @@ type Snapshot struct {
 // loaded yet matches nothing. isLocal tells the names that are never scored.
 func NewSnapshot(cfg *config.Config, lists []*blocklist.List, judge *classifier.Classifier, isLocal func(domain.Name) bool) *Snapshot {
 	s := &Snapshot{classifier: judge, isLocal: isLocal, scores: newScoreMemo(), timezone: cfg.Timezone}
+	s.evidence, s.pages = cfg.Evidence, page.NewJudge(page.Embedded(), judge)
 	policies := make(map[string]*Policy, len(cfg.Policies))
 	for _, settings := range cfg.Policies {
 		own := slices.DeleteFunc(slices.Clone(lists), func(list *blocklist.List) bool {
@@ -56,8 +61,8 @@ func (s *Snapshot) policyFor(client Client) *Policy {
 	return network.policyAt(time.Now().In(s.timezone))
 }
 
-// score returns the classifier's score, or 0 for what is never scored.
-func (s *Snapshot) score(req *Request) float64 {
+// addressScore returns the score of the name or URL alone, or 0 for what is never scored.
+func (s *Snapshot) addressScore(req *Request) float64 {
 	name := req.Host.Name
 	switch {
 	case req.Unscored:

@@ -13,14 +13,14 @@ import (
 const statusStopped = 1
 
 func checkCommand(configPath *string) *cobra.Command {
-	var clientText string
-	var asJSON bool
+	var clientText, htmlPath string
+	var asJSON, follow bool
 	command := &cobra.Command{
 		Use:   "check NAME_OR_URL... | -",
 		Short: "Say what the gateway would do with names and URLs, and why",
-		Long: `Judge names and URLs as the daemon would, without it and without a network.
-"-" reads one input a line. The exit status is 0 if all are allowed, 1 if any is
-warned about or blocked, and otherwise 2 for an error or an invalid input.`,
+		Long: `Judge names and URLs as the daemon would, without it. Only --follow uses the
+network. "-" reads one input a line. The exit status is 0 if all are allowed, 1 if
+any is warned about or blocked, and otherwise 2 for an error or an invalid input.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, inputs []string) error {
 			cfg, err := gateway.LoadConfig(*configPath)
@@ -39,6 +39,16 @@ warned about or blocked, and otherwise 2 for an error or an invalid input.`,
 				}
 				options.Client, _ = engine.Admit(addr, "")
 			}
+			if htmlPath != "" {
+				if options.Page, err = check.ReadPage(htmlPath); err != nil {
+					return err
+				}
+			}
+			if follow {
+				if options.Follow, err = gateway.GuardedDialer(cfg); err != nil {
+					return err
+				}
+			}
 			printNotes(cmd, notes)
 			tally, err := check.Run(options, inputs, cmd.InOrStdin(), cmd.OutOrStdout())
 			switch {
@@ -54,5 +64,8 @@ warned about or blocked, and otherwise 2 for an error or an invalid input.`,
 	}
 	command.Flags().StringVar(&clientText, "client", "", "judge for the client at `ADDR` (default: the default policy)")
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each input")
+	command.Flags().StringVar(&htmlPath, "html", "", "also judge the page in `FILE`, as served at each URL")
+	command.Flags().BoolVar(&follow, "follow", false, "request each link, and judge its redirects and the page that it ends at")
+	command.MarkFlagsMutuallyExclusive("html", "follow")
 	return command
 }

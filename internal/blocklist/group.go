@@ -19,7 +19,7 @@ const maxLabels = (domain.MaxLength + 1) / 2
 // ordinary one, then the earlier list wins. An exception holds only in its own list.
 type Group struct {
 	// Each slice has the lists with entries of its kind, the strictest first.
-	withNames, withRanges, withURLs []*List
+	withNames, withRanges, withURLs, withRecent []*List
 }
 
 // Match is the result of a look-up. List is nil if nothing matched.
@@ -40,6 +40,9 @@ func NewGroup(lists []*List) Group {
 		}
 		if l.ranges.set.size > 0 {
 			g.withRanges = append(g.withRanges, l)
+		}
+		if l.recent != nil {
+			g.withRecent = append(g.withRecent, l)
 		}
 		if l.urls.set.size > 0 {
 			g.withURLs = append(g.withURLs, l)

@@ -39,6 +39,8 @@ type List struct {
 	patterns patterns
 	ranges   ranges
 	urls     urls
+	// recent takes the place of all those in a list of newly registered domains.
+	recent *recentSites
 	// zoned is whether the longest matching entry decides, as in a DNS server.
 	zoned bool
 }

@@ -27,10 +27,17 @@ var errTooManyRules = fmt.Errorf("it has more than %d million rules; use a small
 func Read(r io.Reader, settings config.List, sites Sites) (*List, error) {
 	list := &List{Name: settings.Name, Category: settings.Category, Warn: settings.Action == config.ListWarn}
 	b := &builder{list: list, sites: sites, allowSuffixes: settings.AllowSuffixes, phishing: list.Phishing()}
-	if err := format.Read(r, settings.Subdomains, b); err != nil {
+	var sink interface {
+		format.Sink
+		finish()
+	} = b
+	if settings.Category == config.CategoryNewDomains {
+		sink = &recentBuilder{builder: b}
+	}
+	if err := format.Read(r, settings.Subdomains, sink); err != nil {
 		return nil, err
 	}
-	b.finish()
+	sink.finish()
 	if list.Entries+list.SetAside+list.Skipped[format.Suffix]+b.cancelCount == 0 && list.Skipped.Total() > 0 {
 		return nil, fmt.Errorf("no line of it can be used (%s); check that it is a blocklist with one entry a line", list.Skipped)
 	}

@@ -4,10 +4,12 @@ package check
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"phishguard/classifier/page"
 	"phishguard/internal/weburl"
 	"phishguard/policy"
 )
@@ -24,10 +27,17 @@ type Options struct {
 	Engine *policy.Engine
 	Client policy.Client
 	JSON   bool
+	// Page is the page that each input serves, if that is given.
+	Page *page.Facts
+	// Follow, if it is set, connects to the hosts that links lead through.
+	Follow func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// Tally counts the inputs that were not allowed.
+// Tally counts the inputs that were not allowed. Invalid includes the links
+// that could not be followed to their end.
 type Tally struct{ Stopped, Invalid int }
+
+const actionInvalid = "invalid"
 
 // result is the verdict on one input, as --json prints it.
 type result struct {
@@ -38,7 +48,9 @@ type result struct {
 	Reasons []policy.Reason `json:"reasons"`
 	// Monitored is the action that monitor mode turned into allow.
 	Monitored string `json:"monitored,omitempty"`
-	Error     string `json:"error,omitempty"`
+	// Chain has the links that the input leads on to, in order.
+	Chain []string `json:"chain,omitempty"`
+	Error string   `json:"error,omitempty"`
 }
 
 type checker struct {
@@ -116,17 +128,19 @@ func Parse(input string) (policy.Request, error) {
 }
 
 func (c *checker) judge(input string) result {
-	req, err := Parse(strings.TrimSpace(input))
+	t, err := c.decide(strings.TrimSpace(input))
 	if err != nil {
 		c.tally.Invalid++
-		return result{Input: input, Action: "invalid", Policy: c.Engine.PolicyFor(c.Client).Name, Reasons: []policy.Reason{}, Error: err.Error()}
+		return result{Input: input, Action: actionInvalid, Policy: c.Engine.PolicyFor(c.Client).Name, Reasons: []policy.Reason{}, Error: err.Error()}
 	}
-	req.Client = c.Client
-	verdict := c.Engine.Decide(&req)
-	explanation := verdict.Explain(&req)
+	verdict := t.strictest.Verdict
+	explanation := verdict.Explain(&t.strictest.Request)
 	judged := result{Input: input, Action: verdict.Action.String(), Score: explanation.Score, Policy: verdict.Policy.Name, Reasons: explanation.Reasons}
+	t.describe(&judged)
 	if verdict.Action != policy.Allow {
 		c.tally.Stopped++
+	} else if t.err != nil {
+		c.tally.Invalid++
 	}
 	if verdict.Action != verdict.Judged {
 		judged.Monitored = verdict.Judged.String()
@@ -138,13 +152,12 @@ func (c *checker) print(r result) error {
 	if c.JSON {
 		return c.json.Encode(r)
 	}
-	input := r.Input
-	if strings.ContainsFunc(input, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		input = strconv.Quote(input) // it may come from a hostile message, and goes to a terminal
-	}
 	remarks := []string{fmt.Sprintf("score %.6g", r.Score)}
+	if r.Action == actionInvalid {
+		remarks = nil
+	}
 	if r.Error != "" {
-		remarks = []string{r.Error}
+		remarks = append(remarks, printable(r.Error))
 	}
 	if r.Monitored != "" {
 		remarks = append(remarks, "would "+r.Monitored+" outside monitor mode")
@@ -152,6 +165,17 @@ func (c *checker) print(r result) error {
 	for _, reason := range r.Reasons {
 		remarks = append(remarks, reason.Text)
 	}
-	_, err := fmt.Fprintf(c.out, "%-7s %s  (%s)\n", r.Action, input, strings.Join(remarks, "; "))
+	_, err := fmt.Fprintf(c.out, "%-7s %s  (%s)\n", r.Action, printable(r.Input), strings.Join(remarks, "; "))
+	for _, link := range r.Chain {
+		_, err = fmt.Fprintf(c.out, "     -> %s\n", printable(link))
+	}
 	return err
+}
+
+// printable makes text safe for a terminal, as it may come from a hostile message.
+func printable(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
 }
