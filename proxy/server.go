@@ -59,6 +59,8 @@ type Options struct {
 	Resolver Resolver
 	Log      *slog.Logger
 	Metrics  prometheus.Registerer
+	// RejectsDoH, if set, is asked about the server name of each redirected connection.
+	RejectsDoH func(policy.Client, domain.Name) bool
 }
 
 // network is the outside world, which tests replace.

@@ -30,8 +30,8 @@ func newSettings(cfg *config.Config) *settings {
 		allowDestinations: cfg.Proxy.AllowDestinations,
 		ownListeners:      slices.Concat(append(listeners[:], cfg.Admin.Listen, cfg.DNS.Listen, cfg.DNS.TLSListen, cfg.DNS.HTTPSListen)...),
 		// A connection takes two descriptors, and a quarter of all is left for DNS and the rest.
-		maxConnections: min(16384, fileLimit()/8*3),
-		idleTimeout:    time.Hour,
+		maxConnections: min(cfg.Proxy.MaxConnections, fileLimit()/8*3),
+		idleTimeout:    cfg.Proxy.IdleTimeout,
 	}
 	if slices.ContainsFunc(cfg.Policies, func(p config.Policy) bool { return p.InspectHTTPS || p.TrustsCA }) {
 		s.caDir = cfg.StateDir

@@ -22,7 +22,10 @@ const clientTurn = 300 * time.Millisecond
 // a bare close makes some try again.
 var accessDenied = []byte{21, 3, 3, 0, 2, 2, 49}
 
-var errUnnamed = errors.New("the connection names no host")
+var (
+	errUnnamed = errors.New("the connection names no host")
+	errDoH     = errors.New("the server is a DNS over HTTPS service")
+)
 
 // stream is a connection whose protocol is not known yet: the inside of a
 // CONNECT, a redirected connection, or one to the TLS page listener.
@@ -111,6 +114,8 @@ func (s *Server) dispatch(t *stream, opening *sniff.Opening, name weburl.Host) {
 	clientPolicy := s.options.Engine.PolicyFor(r.request.Client)
 	if s.options.Pages.Owns(shown) || s.options.Pages.Owns(conn.aim.host) {
 		r.err = errNoOrigin
+	} else if rejects := s.options.RejectsDoH; rejects != nil && conn.door == transparent && rejects(r.request.Client, name.Name) {
+		r.err = errDoH
 	} else {
 		s.planStream(t, name)
 	}
