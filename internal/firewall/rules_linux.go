@@ -157,13 +157,16 @@ func (t *table) addInput(p *Plan) {
 	c.add(isRedirected, jump(admittedChain))
 	c.add(from(Loopback), accept)
 	c.add(isRedirected, fromLAN, accept)
+	// Where bridges are filtered, as Docker has them, a reset is not translated back.
+	c.addBoth(func(f family) rule { return rule{isRedirected, f.restoreDestination(), restorePort} })
 	c.add(goTo("refuse"))
 
-	for _, name := range []string{offeredChain, admittedChain} {
-		c = t.chain(name, "redirected packets, by interface")
-		for _, counted := range countedInterfaces(p) {
-			c.add(from(counted), counter)
-		}
+	offered, admitted := t.chain(offeredChain, "redirected packets"), t.chain(admittedChain, "those that the firewall let in")
+	offered.add(toLoopback, counter) // as they leave the gate, since any chain from there on may drop them
+	admitted.add(from(Loopback), counter)
+	for _, name := range p.Interfaces {
+		offered.add(from(name), counter)
+		admitted.add(from(name), counter)
 	}
 
 	c = t.chain("router_dns", "questions for the router's own resolver")
@@ -174,8 +177,6 @@ func (t *table) addInput(p *Plan) {
 	c.add(ipv6.destination().within(linkLocal), goTo("hand_over"))
 	c.add(goTo("take_dns"))
 }
-
-func countedInterfaces(p *Plan) []string { return append([]string{Loopback}, p.Interfaces...) }
 
 func rejectChain(kind Kind) string { return "reject_" + string(kind) }
 
@@ -218,9 +219,9 @@ func (t *table) addOutcomes(p *Plan) {
 
 // addReturnPath redirects the packets that the gate sends back in.
 func (t *table) addReturnPath(p *Plan) {
-	// In a zone of its own, a DNS flow is unknown to the client's next query,
-	// which is then screened like the first. So no flow outlives the lease.
-	c := t.hook("dns_zone", "no DNS flow outlives the lease", nftables.ChainHookOutput, -310)
+	c := t.hook("early_output", "in a zone of its own, no DNS flow outlives the lease", nftables.ChainHookOutput, -310)
+	c.add(isPassed, jump(offeredChain))
+	// The client's next query does not find the flow there, and is screened like the first.
 	c.add(isPassed, udp.is(), setZone(p.Ports.DNS))
 	c.add(udp.fromPort(p.Ports.DNS), notToLoopback, setZone(p.Ports.DNS))
 

@@ -61,6 +61,7 @@ var (
 	fromLAN       = newTerm("iifname @"+lanSet, meta(expr.MetaKeyIIFNAME), inSet(lanSet, false))
 	notFromLAN    = newTerm("iifname != @"+lanSet, meta(expr.MetaKeyIIFNAME), inSet(lanSet, true))
 	notToUplink   = newTerm("oifname != @"+uplinkSet, meta(expr.MetaKeyOIFNAME), inSet(uplinkSet, true))
+	toLoopback    = newTerm(`oifname "lo"`, meta(expr.MetaKeyOIFNAME), equals(interfaceBytes(Loopback)...))
 	notToLoopback = newTerm(`oifname != "lo"`, meta(expr.MetaKeyOIFNAME), differs(interfaceBytes(Loopback)...))
 	notForUsAlone = newTerm("meta pkttype != host", meta(expr.MetaKeyPKTTYPE), differs(unix.PACKET_HOST))
 	toIPsec       = newTerm("rt ipsec exists", &expr.Rt{Register: register, Key: routeHasIPsec}, equals(1))
@@ -229,18 +230,26 @@ func (f family) sourceExceeds(pair string, over term) term {
 		&expr.Dynset{SrcRegKey: register, SetName: name, Operation: unix.NFT_DYNSET_OP_UPDATE, Exprs: over.exprs}).after(f.is())
 }
 
-// restoreDestination undoes another table's redirect.
+// restoreDestination undoes a redirect.
 func (f family) restoreDestination() term {
 	destination := f.destination()
 	write := &expr.Payload{
-		OperationType: expr.PayloadWrite, SourceRegister: register, Base: expr.PayloadBaseNetworkHeader,
-		Offset: destination.offset, Len: f.keyType.Bytes, CsumFlags: unix.NFT_PAYLOAD_L4CSUM_PSEUDOHDR,
+		OperationType: expr.PayloadWrite, SourceRegister: register, Base: expr.PayloadBaseNetworkHeader, Offset: destination.offset,
+		Len: f.keyType.Bytes, CsumType: expr.CsumTypeInet, CsumOffset: 10, CsumFlags: unix.NFT_PAYLOAD_L4CSUM_PSEUDOHDR,
 	}
-	if f == ipv4 {
-		write.CsumType, write.CsumOffset = expr.CsumTypeInet, 10
+	if f == ipv6 {
+		// The library sends the flag only along with a header checksum, which IPv6
+		// lacks. The flow label stands in: nothing reads it on the way to the daemon.
+		write.CsumOffset = 2
 	}
 	return newTerm(fmt.Sprintf("%s set ct original %[1]s", destination.text), &expr.Ct{Key: expr.CtKeyDST, Register: register}, write).after(f.is())
 }
+
+// restorePort is restoreDestination for a TCP port.
+var restorePort = newTerm("tcp dport set ct original proto-dst", &expr.Ct{Key: expr.CtKeyPROTODST, Register: register}, &expr.Payload{
+	OperationType: expr.PayloadWrite, SourceRegister: register, Base: expr.PayloadBaseTransportHeader,
+	Offset: 2, Len: 2, CsumType: expr.CsumTypeInet, CsumOffset: 16,
+}).after(tcp.is())
 
 func (f family) redirect(text string, load expr.Any, port uint16) term {
 	return newTerm(fmt.Sprintf("dnat %s to %s", f.name, text), load, &expr.Immediate{Register: secondRegister, Data: portBytes(port)},

@@ -44,6 +44,9 @@ func addRoutes(links []Link) error {
 		for _, link := range linksOf(links, route) {
 			if route.DstLength == 0 {
 				link.DefaultRoute = true
+				if gateway, _ := netip.AddrFromSlice(route.Attributes.Gateway); gateway.Is4() {
+					link.Gateway = gateway
+				}
 			} else {
 				link.Routes = append(link.Routes, netip.PrefixFrom(destination.Unmap(), int(route.DstLength)))
 			}

@@ -16,6 +16,8 @@ type Link struct {
 	// Routes are the ranges that are sent this way, apart from the default route.
 	Routes       []netip.Prefix
 	DefaultRoute bool
+	// Gateway is the IPv4 router that the default route leads to, if any.
+	Gateway netip.Addr
 	// Uplink is whether the machine's own connections to the internet leave here.
 	Uplink bool
 	// Tunnel is whether it has no MAC, as a VPN, PPP and loopback have none.

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"strings"
 	"syscall"
 )
 
@@ -57,6 +58,9 @@ type Process struct {
 	Name string
 	ID   int
 }
+
+// IsPhishguard reports whether the process is a daemon like this one.
+func (p Process) IsPhishguard() bool { return strings.HasPrefix(p.Name, "phishguard") }
 
 // Remedy says what to do about a port that the process holds.
 func (p Process) Remedy() string {
