@@ -37,7 +37,8 @@ func (x *exchange) overrule(verdict policy.Verdict, how *outcome) bool {
 // stop answers a warning or a block. It returns false for a type that a warning lets pass.
 func (x *exchange) stop(verdict policy.Verdict) bool {
 	var v4, v6 netip.Addr
-	if verdict.Action == policy.Warn || verdict.Policy.BlockAnswer == config.AnswerPage {
+	// The test name is there to show the block page, whatever other blocks answer.
+	if verdict.Action == policy.Warn || verdict.Policy.BlockAnswer == config.AnswerPage || x.query.Name == policy.BlockTestName {
 		v4, v6 = x.pageAddresses()
 	}
 	code := dns.ExtendedErrorCodeBlocked
