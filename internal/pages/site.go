@@ -36,6 +36,7 @@ type Site struct {
 	offers    ledger[offer]
 	probes    ledger[string]
 	resolvers ledger[resolver]
+	secureDNS ledger[struct{}]
 }
 
 // New returns a site.
