@@ -26,7 +26,7 @@ type Stop struct {
 	Request policy.Request
 }
 
-// Journal keeps the latest stop for each client and host, in memory only.
+// Journal keeps the latest stop for each client, host and source, in memory only.
 type Journal struct {
 	mutex            sync.Mutex // guards both fields
 	urgent, everyday []*Stop    // oldest first
@@ -39,20 +39,20 @@ func (j *Journal) add(event *Event) {
 	if isUrgent(event.Verdict) {
 		stops = &j.urgent
 	}
-	if index := toMakeRoom(*stops, event.Request.Client.Addr, event.Request.Host); index >= 0 {
+	if index := toMakeRoom(*stops, event.Request.Client.Addr, event.Request.Host, event.Source); index >= 0 {
 		*stops = slices.Delete(*stops, index, index+1)
 	}
 	*stops = append(*stops, &Stop{event.Time, event.Source, event.Request})
 }
 
 // toMakeRoom returns the index of the stop that a new one replaces, or -1.
-func toMakeRoom(stops []*Stop, client netip.Addr, host weburl.Host) int {
+func toMakeRoom(stops []*Stop, client netip.Addr, host weburl.Host, source Source) int {
 	own, oldestOwn := 0, -1
 	for index, stop := range slices.Backward(stops) {
 		if stop.Request.Client.Addr != client {
 			continue
 		}
-		if stop.Request.Host == host {
+		if stop.Request.Host == host && stop.Source == source {
 			return index
 		}
 		own, oldestOwn = own+1, index
