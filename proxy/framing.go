@@ -2,8 +2,8 @@ package proxy
 
 import (
 	"bytes"
+	"errors"
 	"net/http"
-	"strings"
 	"sync/atomic"
 
 	"phishguard/proxy/internal/sniff"
@@ -11,6 +11,11 @@ import (
 
 // keptHeadBytes is the largest buffer that a connection keeps between requests.
 const keptHeadBytes = 4 << 10
+
+var (
+	errTwoLengths = errors.New("it says in two ways where its body ends")
+	errUnseenHead = errors.New("it came right behind another request's body: send it on its own")
+)
 
 // headTap keeps what net/http reads between one request and the next. Its
 // parser settles a clash of Content-Length and Transfer-Encoding and leaves no
@@ -35,37 +40,36 @@ func (t *headTap) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// framing is how far the end of a request can be trusted.
-type framing uint8
-
-const (
-	clearFraming framing = iota
-	// unseenFraming is for a request that came in the same read as an earlier
-	// one. It goes on with framing of our own, and is its connection's last.
-	unseenFraming
-	ambiguousFraming
-)
-
 // begin checks the request that has just been read, and pauses the tap until finish.
-func (t *headTap) begin(r *http.Request) framing {
+func (t *headTap) begin(r *http.Request) error {
 	t.serving.Store(true)
-	head := t.head
-	if t.head = t.head[:0]; cap(head) > keptHeadBytes {
-		t.head = nil
-	}
+	defer t.dropRequest(r)
 	// net/http ignores Transfer-Encoding before HTTP/1.1.
 	if len(r.TransferEncoding) == 0 && r.ProtoAtLeast(1, 1) {
-		return clearFraming
+		return nil
 	}
-	line, header, err := sniff.Head(bytes.TrimLeft(head, "\r\n"))
-	encoded := header["Transfer-Encoding"] != nil
-	switch {
-	case err != nil || !strings.HasSuffix(line, " "+r.RequestURI+" "+r.Proto):
-		return unseenFraming
-	case encoded && (header["Content-Length"] != nil || !r.ProtoAtLeast(1, 1)):
-		return ambiguousFraming
+	start := bytes.Index(t.head, []byte(" "+r.RequestURI+" "+r.Proto))
+	if start < 0 {
+		return errUnseenHead
 	}
-	return clearFraming
+	_, header, err := sniff.Head(t.head[start:])
+	if err == nil && header["Transfer-Encoding"] != nil && (header["Content-Length"] != nil || !r.ProtoAtLeast(1, 1)) {
+		return errTwoLengths
+	}
+	return err
+}
+
+// dropRequest keeps only what was read past r, which belongs to the next request.
+func (t *headTap) dropRequest(r *http.Request) {
+	_, rest, _ := bytes.Cut(t.head, []byte("\n\r\n"))
+	rest = rest[min(max(r.ContentLength, 0), int64(len(rest))):]
+	if len(r.TransferEncoding) > 0 {
+		_, rest, _ = bytes.Cut(rest, []byte("0\r\n\r\n"))
+	}
+	if cap(t.head) > keptHeadBytes {
+		t.head = nil
+	}
+	t.head = append(t.head[:0], rest...)
 }
 
 func (t *headTap) finish() { t.serving.Store(false) }

@@ -2,13 +2,19 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
 	_ "embed"
 	"errors"
+	"io"
 	"strings"
+	"sync"
+	"time"
 
 	"phishguard/internal/domain"
 	"phishguard/internal/weburl"
 	"phishguard/policy"
+	"phishguard/proxy/internal/origin"
+	"phishguard/proxy/internal/relay"
 	"phishguard/proxy/internal/sniff"
 )
 
@@ -64,7 +70,70 @@ func (s *Server) terminate(t *stream, hello []byte, host weburl.Host) {
 		_ = conn.Close()
 	case secured.ConnectionState().NegotiatedProtocol == "h2":
 		s.handoff.serve(secured)
+	case secured.ConnectionState().NegotiatedProtocol == "":
+		s.serveUndeclared(t, secured, host)
 	default:
 		s.handoff.serveHTTP1(secured, conn)
 	}
+}
+
+// serveUndeclared serves a client that named no protocol in its handshake.
+// Most such clients speak HTTP, and the others are relayed.
+func (s *Server) serveUndeclared(t *stream, secured *tls.Conn, host weburl.Host) {
+	start, _ := readSome(secured, time.Now().Add(sniff.Timeout))
+	opening, err := sniff.Read(secured, start)
+	switch {
+	case err != nil || len(start) == 0:
+		_ = t.conn.Close()
+	case opening.Protocol == sniff.HTTP:
+		s.handoff.serveHTTP1(&replay{secured, opening.Bytes}, t.conn)
+	case t.route.err != nil:
+		s.refuse(t, sniff.Other)
+	default:
+		s.record(&t.route)
+		if err := s.relayInside(t, &replay{secured, opening.Bytes}, host); err != nil {
+			s.count(err)
+			t.conn.abort()
+		}
+		_ = t.conn.Close()
+	}
+}
+
+// relayInside joins a terminated connection to a verified one to its origin.
+func (s *Server) relayInside(t *stream, client halfCloser, host weburl.Host) error {
+	conn := t.conn
+	socket, err := s.dial(conn, &t.route)
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(conn.lifetime, func() { _ = socket.Close() })
+	server, err := s.origins.Secure(conn.lifetime, socket, origin.Target{Host: host})
+	if err != nil {
+		return err
+	}
+	s.metrics.tunnels.Inc()
+	conn.tunnel.Store(&t.route.request)
+	carry := func(sink halfCloser, source io.Reader) {
+		if _, err := relay.Body(sink, source, func() {}); err != nil || sink.CloseWrite() != nil {
+			conn.abort()
+		}
+	}
+	var upward sync.WaitGroup
+	upward.Go(func() { carry(server, client) })
+	carry(client, server)
+	upward.Wait()
+	return nil
+}
+
+// replay is a connection whose first bytes were read already.
+type replay struct {
+	halfCloser
+	unread []byte
+}
+
+func (r *replay) Read(p []byte) (int, error) {
+	if len(r.unread) > 0 {
+		return takeUnread(p, &r.unread), nil
+	}
+	return r.halfCloser.Read(p)
 }

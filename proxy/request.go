@@ -52,10 +52,13 @@ func (s *Server) newChain() *goproxy.ProxyHttpServer {
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	conn := r.Context().Value(connKey{}).(*clientConn)
 	x := &exchange{Context: r.Context(), writer: responseWriter{ResponseWriter: w, conn: conn}, conn: conn, inbound: r}
-	err := s.checkFraming(x)
+	var err error
 	switch tap := conn.tap; {
 	case tap != nil:
 		defer tap.finish()
+		if err = tap.begin(r); err != nil {
+			err = failure{badRequest, err}
+		}
 	case s.clients.addRequest(conn.from.Addr(), s.settings.Load().maxConnections):
 		defer s.clients.removeRequest(conn.from.Addr())
 	default:
@@ -78,19 +81,6 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		s.chain.ServeHTTP(&x.writer, outbound)
 		s.finish(x)
 	}
-}
-
-func (s *Server) checkFraming(x *exchange) error {
-	if x.conn.tap == nil {
-		return nil
-	}
-	switch x.conn.tap.begin(x.inbound) {
-	case ambiguousFraming:
-		return failure{badRequest, errors.New("it says in two ways where its body ends")}
-	case unseenFraming:
-		x.writer.Header().Set("Connection", "close")
-	}
-	return nil
 }
 
 // identify works out who asks for what.
@@ -125,6 +115,8 @@ func (x *exchange) readEndpoint() (err error) {
 	switch {
 	case r.Method == http.MethodConnect && !isProxyRequest:
 		return errors.New("CONNECT is only for the explicit proxy")
+	case r.Method == http.MethodConnect && r.URL.Host == "":
+		return errors.New("CONNECT needs a host and a port")
 	case r.Method == http.MethodConnect:
 		x.url.Port = 443
 	case r.URL.Opaque != "", r.URL.Scheme != "" && r.URL.Scheme != "http" && r.URL.Scheme != "https":

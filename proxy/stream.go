@@ -110,7 +110,7 @@ func (s *Server) dispatch(t *stream, opening *sniff.Opening, name weburl.Host) {
 	if name.Name != "" {
 		shown = name
 	}
-	isWeb := opening.Protocol == sniff.TLS && !opening.NotWeb
+	isWeb := opening.Protocol == sniff.TLS && !opening.NotWeb && !slices.Contains(otherProtocolPorts, conn.aim.port)
 	clientPolicy := s.options.Engine.PolicyFor(r.request.Client)
 	if s.options.Pages.Owns(shown) || s.options.Pages.Owns(conn.aim.host) {
 		r.err = errNoOrigin

@@ -108,6 +108,8 @@ func (c *http1Conn) receive(req *http.Request, upload *upload) (*http.Response, 
 		switch {
 		case err != nil:
 			return nil, err
+		case resp.StatusCode < http.StatusContinue:
+			return nil, fmt.Errorf("%d is not a status", resp.StatusCode)
 		case resp.StatusCode == http.StatusContinue:
 			upload.decide(true)
 		case resp.StatusCode == http.StatusSwitchingProtocols && req.Header.Get("Upgrade") == "":

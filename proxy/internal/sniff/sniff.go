@@ -143,7 +143,8 @@ func (in *input) requestHead() (Opening, error) {
 		return Opening{}, err
 	}
 	line, next, err := in.line(0)
-	if err != nil || !bytes.Contains(line, []byte(" HTTP/1.")) {
+	// A CONNECT is for another proxy, and what follows it is not HTTP.
+	if err != nil || !bytes.Contains(line, []byte(" HTTP/1.")) || bytes.HasPrefix(line, []byte("CONNECT ")) {
 		return Opening{}, err
 	}
 	for len(line) > 0 {
