@@ -3,7 +3,7 @@ GO ?= go
 TESTFLAGS ?=
 CORPUS ?= ../shared/data/corpus
 
-.PHONY: build run test lint model bench clean
+.PHONY: build run test lint model page-model bench clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/ ./cmd/...
@@ -22,6 +22,9 @@ lint:
 
 model:
 	$(GO) run ./cmd/phishlab train --corpus $(CORPUS) --out classifier/phishguard.model
+
+page-model:
+	$(GO) run ./cmd/phishlab page train --papers $(CORPUS)/../papers --half tuning --out classifier/page/page.model.json $(CORPUS)/../pages/pages.jsonl.gz
 
 bench:
 	$(GO) run ./bench $(SUITES)

@@ -24,6 +24,7 @@ import (
 	"phishguard/internal/lan"
 	"phishguard/internal/listen"
 	"phishguard/internal/pages"
+	"phishguard/internal/rdap"
 	"phishguard/policy"
 	"phishguard/proxy"
 )
@@ -45,6 +46,7 @@ type Gateway struct {
 	engine   *policy.Engine
 	events   *events.Recorder
 	keeper   *feeds.Keeper
+	rdap     *rdap.Client
 	pages    *pages.Site
 	dns      *dnsfilter.Server
 	proxy    *proxy.Server
@@ -82,11 +84,19 @@ func (g *Gateway) wire() {
 	g.proxy = proxy.New(proxy.Options{
 		Engine: g.engine, Events: g.events, LAN: &g.lan, Pages: g.pages, Resolver: g.dns, Log: log, Metrics: registry,
 	})
+	g.rdap = rdap.New(rdap.Options{Dial: g.proxy.DialFeed, Bootstrap: g.rdapBootstrap, Log: log, Metrics: registry})
 	g.keeper = feeds.NewKeeper(feeds.Options{Dial: g.proxy.DialFeed, Log: log, Metrics: registry, Changed: g.noteNewLists})
 	g.admin = admin.New(admin.Options{Metrics: registry, Problems: g.problems, Log: log})
 }
 
 func (g *Gateway) certificate() *x509.Certificate { return g.proxy.Certificate() }
+
+func (g *Gateway) rdapBootstrap() string {
+	if evidence := g.Config().Evidence; evidence.RDAP {
+		return evidence.RDAPBootstrap
+	}
+	return ""
+}
 
 // Config returns the config in force.
 func (g *Gateway) Config() *config.Config { return g.setup.Load().config }
@@ -132,7 +142,7 @@ func (g *Gateway) prepare(change *listen.Change, next *setup) error {
 }
 
 func (g *Gateway) useLists() {
-	g.engine.Use(g.setup.Load().snapshot(g.keeper.Lists()))
+	g.engine.Use(g.setup.Load().snapshot(g.keeper.Lists(), g.rdap))
 	// A replaced list is the largest garbage there is, and routers need it back.
 	go debug.FreeOSMemory()
 }
@@ -152,6 +162,7 @@ func (g *Gateway) Run(ctx context.Context, reloads <-chan os.Signal) {
 	go func() { g.events.Run(logging); close(logged) }()
 	var background sync.WaitGroup
 	background.Go(func() { g.keeper.Run(ctx) })
+	background.Go(func() { g.rdap.Run(ctx) })
 	background.Go(func() { g.lan.Run(ctx, g.reportLAN) })
 	g.announce("serving")
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"phishguard/classifier"
+	"phishguard/classifier/page"
 	"phishguard/dnsfilter"
 	"phishguard/internal/blocklist"
 	"phishguard/internal/config"
@@ -19,6 +20,7 @@ type setup struct {
 	model      *classifier.Model
 	classifier *classifier.Classifier
 	localNames *dnsfilter.LocalNames
+	pageModel  *page.Model
 }
 
 var recordCheck = config.Check{Key: "dns.records", Accept: dnsfilter.CheckRecord}
@@ -38,11 +40,17 @@ func newSetup(cfg *config.Config) (*setup, error) {
 	if err != nil {
 		return nil, fmt.Errorf("dns: %w", err)
 	}
-	return &setup{cfg, model, classifier.New(model, cfg.Protect), localNames}, nil
+	pageModel, err := page.Load(cfg.Evidence.PageModel)
+	if err != nil {
+		return nil, fmt.Errorf("evidence.page_model: %w", err)
+	}
+	return &setup{cfg, model, classifier.New(model, cfg.Protect), localNames, pageModel}, nil
 }
 
-func (s *setup) snapshot(lists []*blocklist.List) *policy.Snapshot {
-	return policy.NewSnapshot(s.config, lists, s.classifier, s.localNames.Contains)
+func (s *setup) snapshot(lists []*blocklist.List, registrations policy.Registrations) *policy.Snapshot {
+	snapshot := policy.NewSnapshot(s.config, lists, s.classifier, s.localNames.Contains)
+	snapshot.UseEvidence(s.pageModel, registrations)
+	return snapshot
 }
 
 // Offline returns an engine that decides as the daemon would, from local list
@@ -60,7 +68,7 @@ func Offline(cfg *config.Config) (engine *policy.Engine, notes []string, err err
 	view := &lan.View{}
 	_ = view.Refresh() // without it, only a client's MAC goes unknown
 	engine = policy.NewEngine(view)
-	engine.Use(s.snapshot(lists))
+	engine.Use(s.snapshot(lists, nil))
 	return engine, listProblems(statuses), nil
 }
 

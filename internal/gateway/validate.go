@@ -21,6 +21,9 @@ func Validate(path string) (notes []string, err error) {
 	if !exists(cfg.Model) {
 		present.Model = ""
 	}
+	if !exists(cfg.Evidence.PageModel) {
+		present.Evidence.PageModel = ""
+	}
 	_, listNotes, err := Offline(&present)
 	return append(notes, listNotes...), err
 }
