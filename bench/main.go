@@ -4,8 +4,15 @@
 //	go run ./bench [-for 2s] [-rounds 3] [-only REGEXP] [SUITE...]
 package main
 
-import "phishguard/bench/harness"
+import (
+	"phishguard/bench/dnsbench"
+	"phishguard/bench/harness"
+	"phishguard/bench/proxybench"
+)
 
 func main() {
-	harness.Main(map[string]harness.Suite{})
+	harness.Main(map[string]harness.Suite{
+		"dns":   dnsbench.Run,
+		"proxy": proxybench.Run,
+	})
 }
