@@ -36,6 +36,7 @@ var listContents = map[string]string{
 	"ads":     "tracker.example\nboth.example\ngoogle.com\n",
 	"phish":   "bad.example\nboth.example\n203.0.113.66\nhttps://forms.example/d/evil\nrumoured.bad.example\n",
 	"rumours": "rumoured.example\nrumoured.bad.example\n",
+	"fresh":   "fresh.example\nwikipedia.org\ntenant.pages.dev\nfresh.lan\n",
 }
 
 func newSnapshot(t testing.TB, settings string) *policy.Snapshot {
