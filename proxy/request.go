@@ -39,12 +39,11 @@ func (s *Server) newChain() *goproxy.ProxyHttpServer {
 	// Its warnings hold whole URLs.
 	chain := &goproxy.ProxyHttpServer{Logger: log.New(io.Discard, "", 0), KeepHeader: true, KeepDestinationHeaders: true}
 	chain.OnRequest().HandleConnectFunc(s.dispatchConnect)
-	forward := goproxy.RoundTripperFunc(s.forward)
+	forward := goproxy.RoundTripperFunc(s.forwardAndJudge)
 	chain.OnRequest().DoFunc(func(r *http.Request, ctx *goproxy.ProxyCtx) (*http.Request, *http.Response) {
 		ctx.RoundTripper = forward
 		return r, s.judgeRequest(exchangeOf(ctx))
 	})
-	// Filters that judge a response belong here.
 	chain.OnResponse().DoFunc(s.finishResponse)
 	return chain
 }
@@ -167,6 +166,9 @@ func (s *Server) isForGateway(x *exchange) bool {
 func (s *Server) judgeRequest(x *exchange) *http.Response {
 	if err := s.checkRequestPort(x); err != nil {
 		return s.answer(x, err)
+	}
+	if stop := s.judgeWrapped(x); stop != nil {
+		return stop
 	}
 	s.plan(x, &x.route, x.conn)
 	s.record(&x.route)

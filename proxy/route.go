@@ -47,6 +47,7 @@ func (r *route) endsInPage() bool {
 // plan judges r.request, and only then resolves it, judges what it resolved to
 // and applies the guard. conn is the connection that asks.
 func (s *Server) plan(ctx context.Context, r *route, conn *clientConn) {
+	s.scans.recall(&r.request)
 	if !s.judge(r) {
 		return
 	}

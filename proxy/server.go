@@ -83,6 +83,7 @@ type Server struct {
 	dialed    dialLog
 	origins   *origin.Pool
 	inspector *inspector
+	scans     *scans
 	handoff   *handoff
 	http      *http.Server
 	chain     *goproxy.ProxyHttpServer
@@ -99,6 +100,7 @@ func New(options Options) *Server {
 func newServer(options Options, outside network) *Server {
 	s := &Server{options: options, network: outside, handoff: newHandoff(), stopSweep: func() {}}
 	s.metrics = newMetrics(options.Metrics, &s.clients)
+	s.scans = newScans(options.Metrics)
 	s.inspector = newInspector(options.Log, s.metrics)
 	s.origins = origin.NewPool(s.connect,
 		&tls.Config{RootCAs: outside.roots, ClientSessionCache: tls.NewLRUClientSessionCache(tlsSessions)},
@@ -165,6 +167,7 @@ func (s *Server) sweep(now time.Time) {
 		}
 	}
 	s.origins.Sweep(now)
+	s.scans.sweep(now)
 	s.inspector.open(current, now)
 }
 

@@ -3,6 +3,7 @@ package origin
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -38,10 +39,14 @@ type http1Conn struct {
 	writer    *bufio.Writer
 	allowance int64 // what may still be read before the head must have ended
 	abort     func()
+	secured   *tls.ConnectionState // nil without TLS
 }
 
 func newHTTP1Conn(stream net.Conn, socket *net.TCPConn) *http1Conn {
 	c := &http1Conn{stream: stream, socket: socket, abort: func() { _ = socket.Close() }}
+	if secured, isTLS := stream.(*tls.Conn); isTLS {
+		c.secured = new(secured.ConnectionState())
+	}
 	c.reader, c.writer = bufio.NewReader(c), bufio.NewWriter(c)
 	return c
 }
@@ -96,7 +101,7 @@ func (p *Pool) exchangeHTTP1(ctx context.Context, c *conn, req *http.Request, re
 	}
 	body.ended.Store(resp.Body == http.NoBody)
 	body.source, body.reusable, body.Begun = resp.Body, !resp.Close, resp.Body == http.NoBody || c.http1.reader.Buffered() > 0
-	resp.Body = body
+	resp.Body, resp.TLS = body, c.http1.secured
 	return resp, nil
 }
 
