@@ -37,6 +37,16 @@ func defaultIntercept() Intercept {
 	return Intercept{DNS: true, Web: true, RejectQUIC: true, RejectDoT: true, RejectDoH: true, RejectListed: true, FirstPort: 15353}
 }
 
+// InterceptedPageAddresses returns the addresses at which the firewall shows the
+// pages. Those of its own choice are from the benchmarking ranges: no host has
+// them, and yet devices and firewalls treat them as the internet.
+func (c *Config) InterceptedPageAddresses() []netip.Addr {
+	if c.Pages.Address != nil {
+		return c.Pages.Address
+	}
+	return []netip.Addr{netip.MustParseAddr("198.19.255.254"), netip.MustParseAddr("2001:2::80")}
+}
+
 // interfaceName is what Linux allows, less what would need quoting in a ruleset.
 var interfaceName = regexp.MustCompile(`^[A-Za-z0-9_.+=-]{1,15}$`)
 

@@ -40,16 +40,8 @@ func addRoutes(links []Link) error {
 		return err
 	}
 	for _, route := range routes {
-		destination, _ := netip.AddrFromSlice(route.Attributes.Dst)
 		for _, link := range linksOf(links, route) {
-			if route.DstLength == 0 {
-				link.DefaultRoute = true
-				if gateway, _ := netip.AddrFromSlice(route.Attributes.Gateway); gateway.Is4() {
-					link.Gateway = gateway
-				}
-			} else {
-				link.Routes = append(link.Routes, netip.PrefixFrom(destination.Unmap(), int(route.DstLength)))
-			}
+			link.add(route)
 		}
 	}
 	for _, addr := range farAway {
@@ -74,6 +66,21 @@ func addRoutes(links []Link) error {
 		}
 	}
 	return nil
+}
+
+func (l *Link) add(route rtnetlink.RouteMessage) {
+	destination, _ := netip.AddrFromSlice(route.Attributes.Dst)
+	switch prefix := netip.PrefixFrom(destination, int(route.DstLength)); {
+	case route.DstLength == 0:
+		l.DefaultRoute = true
+		if gateway, _ := netip.AddrFromSlice(route.Attributes.Gateway); gateway.Is4() {
+			l.Gateway = gateway
+		}
+	case route.Table == unix.RT_TABLE_MAIN:
+		l.Routes = append(l.Routes, prefix)
+	default:
+		l.OtherRoutes = append(l.OtherRoutes, prefix)
+	}
 }
 
 // linksOf returns the links that an ordinary route leads to.

@@ -13,9 +13,10 @@ type Link struct {
 	Name      string
 	Index     int
 	Addresses []netip.Prefix // each with its host bits
-	// Routes are the ranges that are sent this way, apart from the default route.
-	Routes       []netip.Prefix
-	DefaultRoute bool
+	// Routes are the ranges that the main table sends this way, apart from the
+	// default route. OtherRoutes are those of other tables.
+	Routes, OtherRoutes []netip.Prefix
+	DefaultRoute        bool
 	// Gateway is the IPv4 router that the default route leads to, if any.
 	Gateway netip.Addr
 	// Uplink is whether the machine's own connections to the internet leave here.
@@ -48,6 +49,9 @@ type layout struct {
 	// behindLAN tells of each route whether it leads to the LAN. It is nil
 	// unless the admin has named the LAN's interfaces.
 	behindLAN *bart.Table[bool]
+	// sideways tells of each route whether it leads elsewhere than to the
+	// internet, as into a VPN. It too is only filled where the LAN is named.
+	sideways bart.Table[bool]
 }
 
 func isPublicIPv4(p netip.Prefix) bool {
@@ -75,6 +79,12 @@ func newLayout(m machine, named []string) *layout {
 	}
 	if len(named) > 0 {
 		result.behindLAN = routesOf(result.links)
+		outside := Outside(m.links, named)
+		for _, link := range m.links {
+			for _, prefix := range slices.Concat(link.Addresses, link.Routes) {
+				result.sideways.Insert(prefix.Masked(), !slices.Contains(outside, link.Name))
+			}
+		}
 	}
 	return result
 }
@@ -102,6 +112,23 @@ func (l *layout) add(link Link) {
 	}
 }
 
+// Outside names the uplinks. A router that has no default route has its
+// outside on the wired interfaces that are not the LAN's.
+func Outside(links []Link, lanNames []string) []string {
+	var routed, wired []string
+	for _, link := range links {
+		if link.Uplink {
+			routed = append(routed, link.Name)
+		} else if !link.Tunnel && !slices.Contains(lanNames, link.Name) {
+			wired = append(wired, link.Name)
+		}
+	}
+	if len(routed) > 0 {
+		return routed
+	}
+	return wired
+}
+
 // routesOf tells of each range whether it lies behind a LAN link. Where the
 // default route does, as on a gateway with one port, only private ranges count.
 func routesOf(links []Link) *bart.Table[bool] {
@@ -111,7 +138,7 @@ func routesOf(links []Link) *bart.Table[bool] {
 			if link.WAN != wan {
 				continue
 			}
-			for _, prefix := range slices.Concat(link.Addresses, link.Routes) {
+			for _, prefix := range slices.Concat(link.Addresses, link.Routes, link.OtherRoutes) {
 				table.Insert(prefix.Masked(), !wan)
 			}
 			if link.DefaultRoute && !wan {

@@ -91,8 +91,10 @@ func (v *View) Serves(addr netip.Addr) bool {
 func (v *View) Links() []Link { return v.current().links }
 
 // IsInternal reports whether addr is private, the LAN's or the gateway's own.
+// Where the LAN is named, so is all that is routed elsewhere than to the internet.
 func (v *View) IsInternal(addr netip.Addr) bool {
-	return IsPrivate(addr) || anyContains(v.current().lanPrefixes, addr) || v.IsOwn(addr)
+	sideways, _ := v.current().sideways.Lookup(addr)
+	return sideways || IsPrivate(addr) || anyContains(v.current().lanPrefixes, addr) || v.IsOwn(addr)
 }
 
 // IsOwn reports whether addr is one of this machine's.

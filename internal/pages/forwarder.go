@@ -23,6 +23,8 @@ type resolver struct {
 	client policy.Client
 	// only limits the finding to one host. It is zero where a probe proved it.
 	only weburl.Host
+	// probe is the label that proved it.
+	probe string
 }
 
 // newProbe returns a name that only this device knows, so whoever looks it up
@@ -46,7 +48,7 @@ func (s *Site) Claims(name domain.Name, client policy.Client) bool {
 	if name.Parent() == HomeName {
 		label, _, _ := strings.Cut(string(name), ".")
 		if probe, found := s.probes.take(func(e entry[string]) bool { return e.fact == label }); found {
-			s.resolvers.add(probe.device, resolver{client: client})
+			s.resolvers.add(probe.device, resolver{client: client, probe: probe.fact})
 		}
 	}
 	return s.Owns(weburl.Host{Name: name})

@@ -30,7 +30,7 @@ func (s *Site) probeFor(r *http.Request, client policy.Client) *probeView {
 	return &probeView{Name: name, Next: r.URL.Path + "?" + query.Encode()}
 }
 
-// serveHome lists what was just stopped for the device that asks.
+// serveHome tells the device that asks whether it is protected, and what was just stopped.
 func (s *Site) serveHome(w http.ResponseWriter, r *http.Request, client policy.Client) {
 	var notices []*notice
 	seen := map[weburl.Host]bool{}
@@ -53,9 +53,9 @@ func (s *Site) serveHome(w http.ResponseWriter, r *http.Request, client policy.C
 		BlockTest, WarnTest domain.Name
 		HasCertificate      bool
 		HasProxy            bool
-		Probe               *probeView
+		Protection          *protection
 	}{
 		notices, client.Addr.String(), s.options.Engine.PolicyFor(client).Name, policy.BlockTestName, policy.WarnTestName,
-		s.certificate() != nil, s.proxyFor(r, client).IsValid(), s.probeFor(r, client),
+		s.certificate() != nil, s.proxyFor(r, client).IsValid(), s.protectionOf(r, client),
 	})
 }

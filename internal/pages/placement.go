@@ -22,6 +22,10 @@ const (
 type placement struct {
 	// addresses may hold an unspecified address, which stands for the machine's.
 	addresses []netip.Addr
+	// intercepts is whether the firewall brings the LAN to the pages, and
+	// intercepted holds the addresses for that, unless addresses does.
+	intercepts  bool
+	intercepted []netip.Addr
 	// ours holds the TCP listeners of this daemon that a page address may share.
 	ours       []netip.AddrPort
 	problems   []string
@@ -35,7 +39,7 @@ type placement struct {
 func (s *Site) Prepare(change *listen.Change, cfg *config.Config) (tlsListen []netip.AddrPort) {
 	held := s.placement.Load().ours
 	isForeign := func(address netip.AddrPort) bool { return !slices.Contains(held, address) && isTaken(address) }
-	next := &placement{proxies: cfg.Proxy.Listen, localZones: cfg.DNS.LocalZones()}
+	next := &placement{proxies: cfg.Proxy.Listen, localZones: cfg.DNS.LocalZones(), intercepts: len(cfg.Intercept.Interfaces) > 0}
 	tlsListen = cfg.Pages.TLSListen
 
 	for _, listener := range cfg.Pages.Listen {
@@ -57,19 +61,23 @@ func (s *Site) Prepare(change *listen.Change, cfg *config.Config) (tlsListen []n
 	}
 	next.ours = slices.Concat(cfg.Pages.Listen, tlsListen, cfg.DNS.HTTPSListen)
 	if cfg.Pages.Address != nil {
-		next.useConfigured(cfg, isForeign)
+		next.useConfigured(cfg, s.options.LAN.IsOwn, isForeign)
+	} else if next.intercepts {
+		next.intercepted = cfg.InterceptedPageAddresses()
 	}
 	change.OnCommit(func() { s.placement.Store(next) })
 	return tlsListen
 }
 
 // useConfigured takes pages.address. A dedicated address is the admin's to
-// redirect, so only the one that DNS listens on is checked for other programs.
-func (p *placement) useConfigured(cfg *config.Config, isForeign func(netip.AddrPort) bool) {
+// redirect, so only those that devices know the gateway by are checked for
+// other programs.
+func (p *placement) useConfigured(cfg *config.Config, isOwn func(netip.Addr) bool, isForeign func(netip.AddrPort) bool) {
 	p.addresses = nil
 	for _, addr := range cfg.Pages.Address {
 		ports := []netip.AddrPort{netip.AddrPortFrom(addr, httpPort), netip.AddrPortFrom(addr, httpsPort)}
-		isMain := slices.ContainsFunc(cfg.DNS.Listen, func(dns netip.AddrPort) bool { return dns.Addr() == addr })
+		isMain := p.intercepts && isOwn(addr) ||
+			slices.ContainsFunc(cfg.DNS.Listen, func(dns netip.AddrPort) bool { return dns.Addr() == addr })
 		taken := slices.IndexFunc(ports, func(port netip.AddrPort) bool { return isMain && !p.covers(port) && isForeign(port) })
 		if taken >= 0 {
 			p.refuse(ports[taken])
@@ -115,7 +123,7 @@ func (s *Site) Addresses(client, askedAt netip.Addr) (v4, v6 netip.Addr) {
 			*best = addr
 		}
 	}
-	for _, addr := range s.placement.Load().addresses {
+	for _, addr := range s.addressesFor(client) {
 		if !addr.IsUnspecified() {
 			consider(addr)
 			continue
@@ -132,6 +140,15 @@ func (s *Site) Addresses(client, askedAt netip.Addr) (v4, v6 netip.Addr) {
 	return v4, v6
 }
 
+// addressesFor leaves out the firewall's addresses for a client that it does not see.
+func (s *Site) addressesFor(client netip.Addr) []netip.Addr {
+	current := s.placement.Load()
+	if current.intercepted != nil && (client.IsLinkLocalUnicast() || s.options.LAN.Serves(client)) {
+		return current.intercepted
+	}
+	return current.addresses
+}
+
 // reachable reports whether a browser at client can open a page at addr.
 func reachable(addr, client netip.Addr) bool {
 	return addr.IsGlobalUnicast() || addr.IsLoopback() && client.IsLoopback()
@@ -141,7 +158,7 @@ func reachable(addr, client netip.Addr) bool {
 // page listener. It is an address, which no resolver can refuse or rebind.
 func (s *Site) originFor(r *http.Request, client policy.Client) string {
 	local := localAddress(r)
-	addresses := s.placement.Load().addresses
+	addresses := s.addressesFor(client.Addr)
 	if r.TLS != nil || local.Port() != httpPort && len(addresses) > 0 && !slices.Contains(addresses, local.Addr()) {
 		// The client came by another port, or a firewall redirected it from a page address.
 		v4, v6 := s.Addresses(client.Addr, local.Addr())
