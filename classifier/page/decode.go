@@ -97,6 +97,5 @@ func toUTF8(body io.Reader, contentType string) io.Reader {
 // IsHTML reports whether a browser may show a body of that Content-Type as a page.
 // It sniffs one that has no usable type.
 func IsHTML(contentType string) bool {
-	media, _, _ := strings.Cut(strings.ToLower(contentType), ";")
-	return strings.Contains(media, "html") || !strings.Contains(media, "/") || containsAny([]byte(media), "unknown", "*/*")
+	return !strings.Contains(contentType, "/") || containsAny([]byte(strings.ToLower(contentType)), "html", "unknown", "*/*")
 }

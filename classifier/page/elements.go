@@ -87,7 +87,7 @@ func (s *scanner) linkElement() {
 	case containsAny(rel, "stylesheet"):
 		s.count(s.tag.href)
 	case containsAny(rel, "canonical"):
-		s.mark(s.tag.href, isCanonical)
+		s.canonical(s.tag.href)
 	case containsAny(rel, "alternate", "search", "manifest"):
 		s.mention(s.tag.href)
 	}
@@ -99,7 +99,7 @@ func (s *scanner) mention(address []byte) {
 	}
 }
 
-func (s *scanner) base() { s.mark(s.tag.href, isCanonical) }
+func (s *scanner) base() { s.canonical(s.tag.href) }
 
 func (s *scanner) meta() {
 	content := s.tag.content
@@ -109,7 +109,7 @@ func (s *scanner) meta() {
 			s.Refresh = strings.TrimSpace(string(content[:min(len(content), maxRefresh)]))
 		}
 	case "og:url", "twitter:url":
-		s.mark(content, isCanonical)
+		s.canonical(content)
 	case "og:image", "twitter:image":
 		s.mention(content)
 	case "og:site_name", "application-name", "apple-mobile-web-app-title", "twitter:site":

@@ -143,7 +143,7 @@ func (s *scanner) comment(raw []byte) {
 	raw = raw[:min(len(raw), noteLength)]
 	if _, address, found := bytes.Cut(raw, []byte("saved from url=(")); found {
 		_, address, _ = bytes.Cut(address, []byte(")"))
-		s.mark(address, isCanonical)
+		s.canonical(address)
 	} else if _, address, found := bytes.Cut(raw, []byte("Mirrored from ")); found {
 		s.siteAt(address).give(isCanonical)
 	}

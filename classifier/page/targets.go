@@ -100,10 +100,10 @@ func (s *scanner) siteOf(host []byte) *references {
 	return found
 }
 
-// mark gives a role to the site that an address names, if it names one.
-func (s *scanner) mark(address []byte, role roles) {
+// canonical notes an address that the page gives as its own.
+func (s *scanner) canonical(address []byte) {
 	where, _ := s.locate(address)
-	where.to.give(role)
+	where.to.give(isCanonical)
 }
 
 func (r *references) give(role roles) {

@@ -159,7 +159,7 @@ func (c *checker) fetch(link redirect.Link) (answer response, err error) {
 	}
 	defer resp.Body.Close()
 	answer.reference = redirect.InHeader(resp.StatusCode, resp.Header)
-	if contentType := resp.Header.Get("Content-Type"); page.IsHTML(contentType) && !(redirect.IsRedirect(resp.StatusCode) && answer.reference != "") {
+	if contentType := resp.Header.Get("Content-Type"); page.IsHTML(contentType) && (answer.reference == "" || !redirect.IsRedirect(resp.StatusCode)) {
 		answer.facts = page.Scan(resp.Body, contentType)
 	}
 	if resp.TLS != nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -21,7 +22,7 @@ func TestResolveReadsAsABrowserDoes(t *testing.T) {
 	base := mustParse(t, "https://short.example/a/b?c=d")
 	for reference, want := range map[string]string{
 		"http://bad.example":                 "http://bad.example/",
-		" HTTPS://Bad.Example:443/X?y#z":     "https://bad.example/X?y",
+		"\x00 HTTPS://Bad.Example:443/X?y#z": "https://bad.example/X?y",
 		"//bad.example/x":                    "https://bad.example/x",
 		`/\bad.example`:                      "https://bad.example/",
 		"///bad.example":                     "https://bad.example/",
@@ -110,11 +111,7 @@ func TestTheHostJudgedIsTheHostRequested(t *testing.T) {
 	base := mustParse(t, "http://short.example/a")
 	pieces := rapid.SampledFrom([]string{"http:", "https:", "/", `\`, "@", "a.example", "b.example", ":", "81", "?", "#", "\t", ".", "%2f"})
 	rapid.Check(t, func(t *rapid.T) {
-		reference := ""
-		for _, piece := range rapid.SliceOf(pieces).Draw(t, "pieces") {
-			reference += piece
-		}
-		link, found := base.Resolve(reference)
+		link, found := base.Resolve(strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), ""))
 		if target, err := link.Request(); found && err == nil && target.Hostname() != link.Host.String() {
 			t.Fatalf("judged %s, but would request %s", link.Host, target)
 		}

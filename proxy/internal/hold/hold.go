@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// MaxBytes and MaxWait bound the hold. Nearly every sign-in form comes sooner.
-	MaxBytes = 256 << 10
-	MaxWait  = 300 * time.Millisecond
+	// maxBytes and maxWait bound the hold. Nearly every sign-in form comes sooner.
+	maxBytes = 256 << 10
+	maxWait  = 300 * time.Millisecond
 
 	pieceSize = 32 << 10
 	// maxJudgements bounds the work that a page causes by arriving in crumbs.
@@ -64,9 +64,9 @@ func Start(resp *http.Response, judge Judge) (body *Body, stopped bool) {
 	// Of several types, browsers go by the last.
 	types := append([]string{""}, resp.Header["Content-Type"]...)
 	b := &Body{origin: resp.Body, judge: judge, scan: page.NewStream(types[len(types)-1], strings.Join(resp.Header["Content-Encoding"], ","))}
-	deadline := time.NewTimer(MaxWait)
+	deadline := time.NewTimer(maxWait)
 	defer deadline.Stop()
-	for waiting := true; waiting && len(b.held) < MaxBytes && !b.scan.Done(); {
+	for waiting := true; waiting && len(b.held) < maxBytes && !b.scan.Done(); {
 		pending, room := make(chan read, 1), b.room()
 		go func() {
 			n, err := b.origin.Read(room)
@@ -85,8 +85,8 @@ func Start(resp *http.Response, judge Judge) (body *Body, stopped bool) {
 // room returns the space for the next read, at the end of held.
 func (b *Body) room() []byte {
 	size := pieceSize
-	if len(b.held) < MaxBytes {
-		size = min(size, MaxBytes-len(b.held))
+	if len(b.held) < maxBytes {
+		size = min(size, maxBytes-len(b.held))
 	}
 	b.held = slices.Grow(b.held, size)
 	return b.held[len(b.held) : len(b.held)+size]
@@ -114,7 +114,7 @@ func (b *Body) clear(late bool) bool {
 		return false
 	}
 	// A decompressor that is fed for ever and yields nothing must not fill the memory.
-	b.cleared = max(b.scan.Scanned()-b.delivered, len(b.held)-MaxBytes, 0)
+	b.cleared = max(b.scan.Scanned()-b.delivered, len(b.held)-maxBytes, 0)
 	if b.scan.Done() {
 		b.cleared = len(b.held)
 		b.endScan()
