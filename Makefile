@@ -2,8 +2,13 @@ GO ?= go
 # Extra flags for go test, such as -race.
 TESTFLAGS ?=
 CORPUS ?= ../shared/data/corpus
+VERSION ?= 0.1.0
+# The CPUs that make dist builds for: all of amd64 arm64 armv7 mipsle, unless named.
+CPUS ?=
+# Where the test of the Debian package installs it.
+export PHISHGUARD_TEST_DEBIAN_ROOT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/phishguard/debian-root
 
-.PHONY: build run test lint model page-model bench clean
+.PHONY: build run test lint model page-model bench dist debian-root clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/ ./cmd/...
@@ -29,5 +34,15 @@ page-model:
 bench:
 	$(GO) run ./bench $(SUITES)
 
+dist:
+	GO=$(GO) packaging/build.sh $(VERSION) $(CPUS)
+
+debian-root: $(PHISHGUARD_TEST_DEBIAN_ROOT)/.complete
+
+$(PHISHGUARD_TEST_DEBIAN_ROOT)/.complete:
+	mkdir -p $(@D)
+	debootstrap --variant=minbase --include=ca-certificates bookworm $(@D) >/dev/null
+	touch $@
+
 clean:
-	rm -rf bin
+	rm -rf bin dist

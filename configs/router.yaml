@@ -1,59 +1,36 @@
-# phishguard on an OpenWrt router at 192.168.1.1. dnsmasq keeps port 53, DHCP and
-# the .lan names, and LuCI keeps ports 80 and 443. Every key is in
-# docs/configuration.md.
-#
-# 1. Start phishguard, and see that it answers:
-#
-#      nslookup -port=5335 openwrt.org 127.0.0.1
-#
-# 2. Send the page address to phishguard. In /etc/config/firewall:
-#
-#      config redirect
-#          option name       phishguard-pages
-#          option src        lan
-#          option proto      tcp
-#          option src_dip    192.168.254.254
-#          option src_dport  80
-#          option dest_ip    192.168.1.1
-#          option dest_port  8080
-#          option reflection 0
-#
-#    Add it once more as phishguard-pages-tls, with ports 443 and 8443. A guest
-#    zone needs its own pair, and a rule that accepts input on 8080 and 8443.
-#
-# 3. Let dnsmasq ask phishguard. In the dnsmasq section of /etc/config/dhcp:
-#
-#      list   server            127.0.0.1#5335
-#      option noresolv          1        # ask no one else
-#      option cachesize         0        # one device's verdict is not another's
-#      option rebind_protection 0        # it drops warnings; phishguard has its own
-#      option addmac            1        # say which device is asking
-#      option addsubnet         32,128
-#
-# 4. service firewall reload; service dnsmasq restart
-#
-# To take phishguard out again, undo step 3 first.
+# phishguard on an OpenWrt router. dnsmasq keeps port 53, DHCP and the .lan names,
+# LuCI keeps ports 80 and 443, and the firewall stays as it is.
+# `phishguard init` writes such a file for your own router; docs/guide-router.md
+# has the steps, and docs/configuration.md every key.
 
-# On OpenWrt /var is RAM: feeds do not wear the flash, but are downloaded again
-# after a reboot. With a USB drive, name a folder on that.
-state_dir: /var/lib/phishguard
+intercept:
+  interfaces: [br-lan, br-guest]
+  # Devices to leave alone, by address, range or MAC.
+  exempt: ["02:00:00:00:00:01"]
+
+# Flash holds the little that must last. Feeds and the log stay in RAM, and the
+# feeds are fetched again after a reboot. With a USB drive, put cache_dir on that.
+state_dir: /etc/phishguard/state
+cache_dir: /var/cache/phishguard
+
+timezone: Europe/Berlin            # of schedules; OpenWrt's own setting is not seen
 
 log:
   format: text                     # easier to read in logread
+  max_size: 4MiB
 
 dns:
-  listen: ["127.0.0.1:5335"]
-  trusted_forwarders: [127.0.0.1]  # believe dnsmasq about which device is asking
   cache_size: 4MiB
+  # dnsmasq knows the devices' names, so questions about them go back to it.
+  forward:
+    - zones: [lan]
+      networks: [192.168.0.0/16]
+      upstreams: [127.0.0.1]
 
-pages:
-  listen: ["192.168.1.1:8080"]
-  tls_listen: ["192.168.1.1:8443"]
-  # Not the router's address, so a warned name never lands on LuCI's login. Any
-  # private address outside your networks will do: devices send it to the router.
-  address: [192.168.254.254]
-
+# Intercepted traffic needs neither of these.
 proxy:
+  listen: []
+pages:
   listen: []
 
 policies:
@@ -61,8 +38,9 @@ policies:
   - name: guest
     warn_at: off
     stop_bypass: false
+    look_back: off
 
 networks:
   - name: guests
-    clients: [192.168.20.0/24]
+    clients: [192.168.20.0/24, "fd00:0:0:20::/64"]
     policy: guest

@@ -16,17 +16,22 @@ func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)
 
 const statusError = 2
 
+// version is set by the build.
+var version = "development"
+
 func main() { os.Exit(run()) }
 
 func run() int {
 	root := &cobra.Command{
 		Use:           "phishguard",
 		Short:         "A gateway that protects a network from phishing",
+		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	configPath := root.PersistentFlags().StringP("config", "c", "", "the config `FILE` (default: built-in settings)")
 	root.AddCommand(serveCommand(configPath), validateCommand(configPath), checkCommand(configPath))
+	root.AddCommand(initCommand(configPath), doctorCommand(configPath), firewallCommand(configPath), importCommand())
 
 	err := root.Execute()
 	if status, ok := errors.AsType[exitStatus](err); ok {

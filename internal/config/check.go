@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,7 +10,7 @@ import (
 // crossCheck fills in what depends on other keys, and refuses values that are
 // each valid but do not fit together.
 func (l *loader) crossCheck(cfg *Config) {
-	cfg.CacheDir = cmp.Or(cfg.CacheDir, cfg.StateDir)
+	l.placeFolders(cfg, OnOpenWrt())
 	lists := l.checkLists(cfg.Lists)
 	policies := l.resolvePolicies(cfg, lists)
 	l.checkNetworks(cfg.Networks, policies)

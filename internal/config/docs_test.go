@@ -126,7 +126,7 @@ func TestRouterExampleLeavesOpenWrtItsPorts(t *testing.T) {
 		if s.Port() == 53 || s.Port() == 80 || s.Port() == 443 {
 			t.Errorf("%s takes %s from dnsmasq or LuCI", s.key, s.AddrPort)
 		}
-		if s.Addr() == router.Pages.Address[0] {
+		if s.Addr() == router.InterceptedPageAddresses()[0] {
 			t.Errorf("warnings point at the router's own address %s", s.Addr())
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"phishguard/internal/config"
 	"phishguard/internal/events"
 	"phishguard/internal/feeds"
+	"phishguard/internal/intercept"
 	"phishguard/internal/lan"
 	"phishguard/internal/listen"
 	"phishguard/internal/pages"
@@ -53,6 +54,8 @@ type Gateway struct {
 	admin    *admin.Server
 	newLists chan struct{}
 
+	interceptor *intercept.Keeper
+
 	setup         atomic.Pointer[setup]
 	reloadProblem atomic.Pointer[string]
 }
@@ -81,8 +84,10 @@ func (g *Gateway) wire() {
 	g.dns = dnsfilter.New(dnsfilter.Options{
 		Engine: g.engine, Events: g.events, LAN: &g.lan, Pages: g.pages, Log: log, Metrics: registry,
 	})
+	g.interceptor = g.newInterceptor(registry)
 	g.proxy = proxy.New(proxy.Options{
 		Engine: g.engine, Events: g.events, LAN: &g.lan, Pages: g.pages, Resolver: g.dns, Log: log, Metrics: registry,
+		RejectsDoH: g.interceptor.RejectsDoH,
 	})
 	g.rdap = rdap.New(rdap.Options{Dial: g.proxy.DialFeed, Bootstrap: g.rdapBootstrap, Log: log, Metrics: registry})
 	g.keeper = feeds.NewKeeper(feeds.Options{Dial: g.proxy.DialFeed, Log: log, Metrics: registry, Changed: g.noteNewLists})
@@ -128,6 +133,9 @@ func (g *Gateway) load() error {
 func (g *Gateway) prepare(change *listen.Change, next *setup) error {
 	cfg := *next.config
 	cfg.Pages.TLSListen = g.pages.Prepare(change, &cfg)
+	if err := g.interceptor.Prepare(change, &cfg); err != nil {
+		return err
+	}
 	if err := g.dns.Prepare(change, &cfg); err != nil {
 		return fmt.Errorf("dns: %w", err)
 	}
@@ -164,6 +172,7 @@ func (g *Gateway) Run(ctx context.Context, reloads <-chan os.Signal) {
 	background.Go(func() { g.keeper.Run(ctx) })
 	background.Go(func() { g.rdap.Run(ctx) })
 	background.Go(func() { g.lan.Run(ctx, g.reportLAN) })
+	stopService := g.runService(ctx)
 	g.announce("serving")
 
 	for ctx.Err() == nil {
@@ -176,6 +185,7 @@ func (g *Gateway) Run(ctx context.Context, reloads <-chan os.Signal) {
 		}
 	}
 
+	stopService()
 	g.drain()
 	background.Wait()
 	stopLogging()
@@ -186,6 +196,8 @@ func (g *Gateway) Run(ctx context.Context, reloads <-chan os.Signal) {
 }
 
 func (g *Gateway) reload() {
+	g.notifyReloading()
+	defer g.notifyReady()
 	if err := g.load(); err != nil {
 		problem := "the last reload failed, and the earlier config is still in force: " + err.Error()
 		g.reloadProblem.Store(&problem)
@@ -224,7 +236,7 @@ func (g *Gateway) reportLAN(err error) {
 
 // problems returns every health warning.
 func (g *Gateway) problems() []string {
-	problems := slices.Concat(listProblems(g.keeper.Statuses()), g.dns.Problems(), g.proxy.Problems(), g.pages.Problems())
+	problems := slices.Concat(listProblems(g.keeper.Statuses()), g.dns.Problems(), g.proxy.Problems(), g.pages.Problems(), g.interceptor.Problems())
 	if problem := g.reloadProblem.Load(); problem != nil {
 		problems = append(problems, *problem)
 	}

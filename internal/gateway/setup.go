@@ -23,10 +23,11 @@ type setup struct {
 	pageModel  *page.Model
 }
 
-var recordCheck = config.Check{Key: "dns.records", Accept: dnsfilter.CheckRecord}
+// RecordCheck makes the config loader refuse a bad local record.
+var RecordCheck = config.Check{Key: "dns.records", Accept: dnsfilter.CheckRecord}
 
 // LoadConfig reads the config file at path, or the defaults for "".
-func LoadConfig(path string) (*config.Config, error) { return config.Load(path, recordCheck) }
+func LoadConfig(path string) (*config.Config, error) { return config.Load(path, RecordCheck) }
 
 func newSetup(cfg *config.Config) (*setup, error) {
 	model := classifier.Embedded()

@@ -10,7 +10,7 @@ import (
 // Validate checks the config file at path, and the list and model files that
 // it names. Files that are absent, as they are away from the router, are notes.
 func Validate(path string) (notes []string, err error) {
-	cfg, notes, err := config.Validate(path, recordCheck)
+	cfg, notes, err := config.Validate(path, RecordCheck)
 	if err != nil {
 		return nil, err
 	}
