@@ -1,6 +1,8 @@
 package standin
 
 import (
+	"encoding/base64"
+	"encoding/binary"
 	"math"
 	"slices"
 )
@@ -89,6 +91,23 @@ type Node struct {
 
 // Tree is nodes, the root first and every child after its parent.
 type Tree []Node
+
+// MarshalText packs the nodes, of which a forest has millions.
+func (t Tree) MarshalText() ([]byte, error) {
+	packed, err := binary.Append(nil, binary.LittleEndian, []Node(t))
+	return base64.StdEncoding.AppendEncode(nil, packed), err
+}
+
+// UnmarshalText reads what MarshalText wrote.
+func (t *Tree) UnmarshalText(text []byte) error {
+	packed, err := base64.StdEncoding.AppendDecode(nil, text)
+	if err != nil {
+		return err
+	}
+	*t = make(Tree, len(packed)/binary.Size(Node{}))
+	_, err = binary.Decode(packed, binary.LittleEndian, []Node(*t))
+	return err
+}
 
 // Leaf returns the value of the leaf that a row reaches.
 func (t Tree) Leaf(row []float32) float32 {

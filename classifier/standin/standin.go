@@ -4,10 +4,7 @@
 package standin
 
 import (
-	"bytes"
-	"encoding/gob"
-	"errors"
-	"fmt"
+	"encoding/json"
 	"math"
 	"slices"
 
@@ -30,24 +27,26 @@ func (m *Model) Logit(u weburl.URL) float32 {
 	return m.Scorer.Logit(m.Transform.Append(prepared[:0], m.Recipe.Append(traits[:0], u)))
 }
 
-// Encode returns the model as a section of a model file.
-func (m *Model) Encode() ([]byte, error) {
-	var data bytes.Buffer
-	err := gob.NewEncoder(&data).Encode(m)
-	return data.Bytes(), err
+// Encode returns the model as JSON. One that holds a NaN gives what Decode refuses.
+func (m *Model) Encode() []byte {
+	data, err := json.Marshal(m)
+	if err != nil {
+		return []byte("{}")
+	}
+	return data
 }
 
-// Decode reads what Encode wrote. A model that it accepts cannot panic or loop.
-func Decode(data []byte) (*Model, error) {
+// Decode returns nil unless data is a model whose parts fit together, so that
+// scoring with it can neither panic nor loop.
+func Decode(data []byte) *Model {
 	m := new(Model)
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(m); err != nil {
-		return nil, fmt.Errorf("its model from phishlab compare cannot be read, so save it again: %w", err)
+	if json.Unmarshal(data, m) != nil || len(m.Recipe.Grams.Grams) != len(m.Recipe.Grams.Rarity) {
+		return nil
 	}
-	width, fits := m.Transform.outputs(len(m.Recipe.Names()))
-	if !fits || len(m.Recipe.Grams.Grams) != len(m.Recipe.Grams.Rarity) || !m.Scorer.accepts(width) {
-		return nil, errors.New("the parts of its model from phishlab compare do not fit together, so save it again")
+	if width, fits := m.Transform.outputs(len(m.Recipe.Names())); !fits || !m.Scorer.accepts(width) {
+		return nil
 	}
-	return m, nil
+	return m
 }
 
 // Input is one feature that is kept, and how it is scaled.
