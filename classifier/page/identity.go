@@ -16,6 +16,9 @@ type Claim struct {
 	Signals Signals
 }
 
+// fewLinks is what a footer has to each of its owner's side sites.
+const fewLinks = 3
+
 // candidate is a site, with all that ties a page to it.
 type candidate struct {
 	references
@@ -102,6 +105,7 @@ func (q *inquiry) consider(to references) {
 		q.own.absorb(&c)
 	case q.is(c.label, software) && to.roles&isCanonical == 0, q.host.Suffix.Under(to.site), // the host's own platform
 		q.is(c.label, common) && !isNamed && to.roles&isCanonical == 0,
+		to.site.Split().Platform && to.links <= fewLinks && to.roles&isCanonical == 0, // its blog or its app's link
 		to.links == 0 && to.roles&(isCanonical|receivesSecrets) == 0 && slices.Max(c.matches[:inPoweredBy]) <= hinted:
 		return
 	default:
@@ -137,7 +141,7 @@ func (q *inquiry) considerNames() {
 	}
 	for _, w := range q.wordings[:inHeading] {
 		for _, name := range w.names {
-			if len(name) < shortestPart || q.byName[name] != nil {
+			if len(name) < shortestPart-1 || q.byName[name] != nil {
 				continue
 			}
 			isPopular := func(suffix string) bool { return q.WellKnown(domain.Name(name + "." + suffix)) }
@@ -153,8 +157,13 @@ func (q *inquiry) considerName(site domain.Name) {
 	isSame := func(c candidate) bool {
 		return strings.ReplaceAll(c.label, "-", "") == strings.ReplaceAll(label, "-", "")
 	}
-	if len(q.others) < maxSites && !slices.ContainsFunc(q.others, isSame) {
+	switch at := slices.IndexFunc(q.others, isSame); {
+	case at < 0 && len(q.others) < maxSites:
 		q.consider(references{site: site})
+	case at >= 0 && site != q.host.Site && q.others[at].roles&isCanonical == 0 && q.others[at].links <= fewLinks &&
+		!q.isEstablished(q.others[at].site.Split()) && !q.sameOwner(site, q.host):
+		// A link to example.blog is a sign of example.com.
+		q.others[at].site, q.others[at].brands = site, q.bySite[site]
 	}
 }
 

@@ -69,6 +69,9 @@ func (w *wording) add(words []string, d *directory) {
 	if len(words) > 0 && len(words) <= maxNameWords {
 		w.names = append(w.names, strings.Join(words, ""))
 	}
+	if len(words) == 2 {
+		w.names = append(w.names, words[0]+"-"+words[1])
+	}
 }
 
 func isYear(word string) bool {
