@@ -22,6 +22,7 @@ type Snapshot struct {
 	evidence      config.Evidence
 	isLocal       func(domain.Name) bool
 	scores        *scoreMemo
+	urls          *classifier.URLScorer
 	defaultPolicy *Policy
 	networks      networks
 	timezone      *time.Location
@@ -31,7 +32,7 @@ type Snapshot struct {
 // NewSnapshot arranges cfg for deciding. A list that cfg names but that is not
 // loaded yet matches nothing. isLocal tells the names that are never scored.
 func NewSnapshot(cfg *config.Config, lists []*blocklist.List, judge *classifier.Classifier, isLocal func(domain.Name) bool) *Snapshot {
-	s := &Snapshot{classifier: judge, isLocal: isLocal, scores: newScoreMemo(), timezone: cfg.Timezone}
+	s := &Snapshot{classifier: judge, isLocal: isLocal, scores: newScoreMemo(), urls: judge.NewURLScorer(), timezone: cfg.Timezone}
 	s.evidence, s.pages = cfg.Evidence, page.NewJudge(page.Embedded(), judge)
 	policies := make(map[string]*Policy, len(cfg.Policies))
 	for _, settings := range cfg.Policies {
@@ -72,7 +73,7 @@ func (s *Snapshot) addressScore(req *Request) float64 {
 	case req.URL == nil, name == "" && lan.IsPrivate(req.Host.Addr), name != "" && s.isLocal(name):
 		return 0
 	}
-	return s.classifier.ScoreURL(req.URL)
+	return s.urls.Score(req.URL)
 }
 
 func (s *Snapshot) scoreName(name domain.Name) float64 {
