@@ -12,10 +12,12 @@ func validateCommand(configPath *string) *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate",
 		Short: "Check a config file",
-		Long:  "Check a config file and the local lists that it names. It binds no port, uses no network and writes nothing.",
-		Args:  cobra.NoArgs,
+		Long: `Check a config file and the local lists that it names. It binds no port, uses no
+network and writes nothing. Without --config it reads ` + installedConfig + `,
+if there is one.`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			notes, err := gateway.Validate(*configPath)
+			notes, err := gateway.Validate(orInstalled(*configPath))
 			if err != nil {
 				return err
 			}

@@ -9,7 +9,6 @@ import (
 	"phishguard/internal/blocklist"
 	"phishguard/internal/config"
 	"phishguard/internal/feeds"
-	"phishguard/internal/lan"
 	"phishguard/policy"
 )
 
@@ -52,25 +51,6 @@ func (s *setup) snapshot(lists []*blocklist.List, registrations policy.Registrat
 	snapshot := policy.NewSnapshot(s.config, lists, s.classifier, s.localNames.Contains)
 	snapshot.UseEvidence(s.pageModel, registrations)
 	return snapshot
-}
-
-// Offline returns an engine that decides as the daemon would, from local list
-// files and saved feeds. It uses no network and writes nothing. The notes name
-// the lists that are missing or stale.
-func Offline(cfg *config.Config) (engine *policy.Engine, notes []string, err error) {
-	s, err := newSetup(cfg)
-	if err != nil {
-		return nil, nil, err
-	}
-	lists, statuses, err := feeds.Load(cfg, s.model)
-	if err != nil {
-		return nil, nil, err
-	}
-	view := &lan.View{}
-	_ = view.Refresh() // without it, only a client's MAC goes unknown
-	engine = policy.NewEngine(view)
-	engine.Use(s.snapshot(lists, nil))
-	return engine, listProblems(statuses), nil
 }
 
 func listProblems(statuses []feeds.Status) (problems []string) {
