@@ -7,13 +7,20 @@ import (
 	"net/netip"
 	"sync/atomic"
 	"time"
-
-	"phishguard/policy"
 )
 
-// stallTimeout is how long a client may hold up a transfer, or a half-closed
-// tunnel may be silent.
-const stallTimeout = 5 * time.Minute
+const (
+	// stallTimeout is how long a client may hold up a transfer, or a half-closed
+	// tunnel may be silent.
+	stallTimeout = 5 * time.Minute
+	// hangUpGrace is how long a request may make no progress after its client has
+	// stopped sending. Most such clients have left, but a script may still listen.
+	hangUpGrace = 2 * time.Second
+)
+
+// keepAlive finds devices that have vanished and keeps NAT entries, without
+// waking a phone as often as Go's default would.
+var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 2 * time.Minute, Interval: 30 * time.Second, Count: 4}
 
 type halfCloser interface {
 	net.Conn
@@ -37,13 +44,17 @@ type clientConn struct {
 	unread []byte   // read by an earlier stage, and owed to the next
 	tap    *headTap // for HTTP/1
 
-	// moved is set by any progress, and cleared by the sweep.
-	moved atomic.Bool
+	// moves counts progress in either direction.
+	moves atomic.Uint32
 	// urgent counts the reasons to allow only stallTimeout without progress.
 	urgent atomic.Int32
-	// tunnel is what the connection is a tunnel to, if it is one.
-	tunnel   atomic.Pointer[policy.Request]
-	lastMove time.Time // the sweep's own
+	// tunnel is set if the connection is one. Its origin closes with it.
+	tunnel atomic.Pointer[tunnel]
+
+	// These are the sweep's own.
+	movesSeen uint32
+	lastMove  time.Time
+	probing   bool
 }
 
 func newClientConn(socket *net.TCPConn, door entrance, table *clients) *clientConn {
@@ -53,7 +64,7 @@ func newClientConn(socket *net.TCPConn, door entrance, table *clients) *clientCo
 	return c
 }
 
-func (c *clientConn) touch() { c.moved.Store(true) }
+func (c *clientConn) touch() { c.moves.Add(1) }
 
 func (c *clientConn) Read(p []byte) (int, error) {
 	if len(c.unread) > 0 {
@@ -85,6 +96,9 @@ func (c *clientConn) Write(p []byte) (int, error) {
 func (c *clientConn) Close() error {
 	c.end()
 	c.table.remove(c)
+	if joined := c.tunnel.Load(); joined != nil {
+		_ = joined.origin.Close() // nothing more can come from the client
+	}
 	return c.socket.Close()
 }
 
@@ -96,8 +110,10 @@ func (c *clientConn) abort() {
 
 // isOverdue reports whether nothing has moved for too long. Only the sweep calls it.
 func (c *clientConn) isOverdue(now time.Time, idleTimeout time.Duration) bool {
-	if c.moved.Swap(false) {
-		c.lastMove = now
+	if moves := c.moves.Load(); moves != c.movesSeen {
+		c.movesSeen, c.lastMove = moves, now
+	} else if !c.probing {
+		c.startProbing()
 	}
 	if c.urgent.Load() > 0 {
 		idleTimeout = min(idleTimeout, stallTimeout)
@@ -105,9 +121,19 @@ func (c *clientConn) isOverdue(now time.Time, idleTimeout time.Duration) bool {
 	return now.Sub(c.lastMove) >= idleTimeout
 }
 
+// startProbing turns TCP keep-alive on. Most connections end before they are
+// ever idle, and are spared its system calls.
+func (c *clientConn) startProbing() {
+	c.probing = true
+	_ = c.socket.SetKeepAliveConfig(keepAlive) // without it, the idle timeout still holds
+	if joined := c.tunnel.Load(); joined != nil {
+		_ = joined.origin.SetKeepAliveConfig(keepAlive)
+	}
+}
+
 type connKey struct{}
 
-// contextOf gives the requests on conn their clientConn, and ends them with it.
+// contextOf gives the requests on conn their clientConn.
 func contextOf(server context.Context, conn net.Conn) context.Context {
 	var client *clientConn
 	switch conn := conn.(type) {
@@ -116,7 +142,5 @@ func contextOf(server context.Context, conn net.Conn) context.Context {
 	case *tls.Conn:
 		client = conn.NetConn().(*clientConn)
 	}
-	ctx, cancel := context.WithCancel(context.WithValue(server, connKey{}, client))
-	context.AfterFunc(client.lifetime, cancel)
-	return ctx
+	return context.WithValue(server, connKey{}, client)
 }

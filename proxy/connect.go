@@ -31,8 +31,7 @@ func (s *Server) dispatchConnect(host string, ctx *goproxy.ProxyCtx) (*goproxy.C
 }
 
 // openConnect judges the target, and dials it unless the gateway is to answer
-// in its place. It goes by the connection's lifetime, since a client may send
-// all that it has and half-close before the reply.
+// in its place.
 func (s *Server) openConnect(x *exchange) (*stream, error) {
 	conn, r := x.conn, &x.route
 	r.request.Host.Name = r.request.Host.Name.Clone() // the stream outlives the request

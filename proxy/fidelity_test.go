@@ -253,6 +253,14 @@ func TestAKeptConnectionThatWentStale(t *testing.T) {
 	}
 }
 
+func TestAClientThatHalfClosesStillGetsItsAnswer(t *testing.T) {
+	g := newRig(t, "")
+	conn := g.open(explicit).send("GET http://shop.example/ HTTP/1.1\r\nHost: x\r\n\r\n")
+	conn.closeWrite()
+	conn.reply().want(t, http.StatusOK, "origin")
+	g.awaitNoConnections()
+}
+
 func TestWebSocket(t *testing.T) {
 	g := newRig(t, "inspect_https: true")
 	g.mux.HandleFunc("/socket", func(w http.ResponseWriter, r *http.Request) {

@@ -3,8 +3,11 @@ package proxy
 import (
 	"bytes"
 	"errors"
+	"io"
 	"net/http"
+	"os"
 	"sync/atomic"
+	"time"
 
 	"phishguard/proxy/internal/sniff"
 )
@@ -34,10 +37,37 @@ func newHeadTap(stream halfCloser, owner *clientConn) *headTap {
 func (t *headTap) Read(p []byte) (int, error) {
 	n, err := t.halfCloser.Read(p)
 	// One byte is what net/http reads, on another goroutine, to notice a client leaving.
-	if len(p) > 1 && !t.serving.Load() && len(t.head) < sniff.MaxBytes {
+	if len(p) == 1 {
+		t.noteHangUp(err)
+	} else if !t.serving.Load() && len(t.head) < sniff.MaxBytes {
 		t.head = append(t.head, p[:n]...)
 	}
 	return n, err
+}
+
+// noteHangUp ends the request of a client that has left. net/http would end
+// it for a half-close as well.
+func (t *headTap) noteHangUp(err error) {
+	switch {
+	case err == nil, os.IsTimeout(err):
+	case errors.Is(err, io.EOF):
+		t.endOnceStill()
+	default:
+		t.owner.end()
+	}
+}
+
+func (t *headTap) endOnceStill() {
+	before := t.owner.moves.Load()
+	time.AfterFunc(hangUpGrace, func() {
+		switch {
+		case !t.serving.Load():
+		case t.owner.moves.Load() == before && t.owner.urgent.Load() == 0:
+			t.owner.end()
+		default:
+			t.endOnceStill()
+		}
+	})
 }
 
 // begin checks the request that has just been read, and pauses the tap until finish.

@@ -106,13 +106,11 @@ func (s *Server) relayInside(t *stream, client halfCloser, host weburl.Host) err
 	if err != nil {
 		return err
 	}
-	context.AfterFunc(conn.lifetime, func() { _ = socket.Close() })
+	s.join(t, socket)
 	server, err := s.origins.Secure(conn.lifetime, socket, origin.Target{Host: host})
 	if err != nil {
 		return err
 	}
-	s.metrics.tunnels.Inc()
-	conn.tunnel.Store(&t.route.request)
 	carry := func(sink halfCloser, source io.Reader) {
 		if _, err := relay.Body(sink, source, func() {}); err != nil || sink.CloseWrite() != nil {
 			conn.abort()

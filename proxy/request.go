@@ -54,6 +54,7 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	var err error
 	switch tap := conn.tap; {
 	case tap != nil:
+		x.Context = conn.lifetime // the tap ends it if the client leaves
 		defer tap.finish()
 		if err = tap.begin(r); err != nil {
 			err = failure{badRequest, err}

@@ -118,10 +118,11 @@ func (s *Server) record(r *route) {
 
 // isNowBlocked reports whether a list or rule has come to block conn's tunnel.
 func (s *Server) isNowBlocked(conn *clientConn) bool {
-	request := conn.tunnel.Load()
-	if request == nil {
+	joined := conn.tunnel.Load()
+	if joined == nil {
 		return false
 	}
+	request := &joined.request
 	verdict := s.options.Engine.Decide(request)
 	if verdict.Action == policy.Block {
 		s.options.Events.Record(events.Proxy, request, verdict)

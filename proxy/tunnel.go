@@ -1,11 +1,11 @@
 package proxy
 
 import (
-	"context"
 	"net"
 	"sync/atomic"
 	"time"
 
+	"phishguard/policy"
 	"phishguard/proxy/internal/relay"
 )
 
@@ -13,6 +13,8 @@ import (
 type tunnel struct {
 	client *clientConn
 	origin *net.TCPConn
+	// request is what was judged. It never changes.
+	request policy.Request
 	// halves counts the directions that have ended.
 	halves atomic.Int32
 }
@@ -31,11 +33,7 @@ func (s *Server) tunnel(t *stream, opening, greeting []byte) {
 			return
 		}
 	}
-	s.metrics.tunnels.Inc()
-	request := t.route.request
-	conn.tunnel.Store(&request)
-	joined := &tunnel{client: conn, origin: socket}
-	context.AfterFunc(conn.lifetime, func() { _ = socket.Close() })
+	joined := s.join(t, socket)
 	go joined.carry(conn.socket, socket, greeting)
 	if greeting != nil {
 		var allowed bool
@@ -46,6 +44,13 @@ func (s *Server) tunnel(t *stream, opening, greeting []byte) {
 	}
 	opening, conn.unread = append(opening, conn.unread...), nil
 	joined.carry(socket, conn.socket, opening)
+}
+
+func (s *Server) join(t *stream, origin *net.TCPConn) *tunnel {
+	s.metrics.tunnels.Inc()
+	joined := &tunnel{client: t.conn, origin: origin, request: t.route.request}
+	t.conn.tunnel.Store(joined)
+	return joined
 }
 
 // vetLateOpening judges the name that a client gives after its origin has

@@ -22,9 +22,9 @@ const (
 // Connector opens one TCP connection.
 type Connector func(context.Context, netip.AddrPort) (*net.TCPConn, error)
 
-// Connect is the Connector for the real network.
+// Connect is the Connector for the real network. It leaves TCP keep-alive to its caller.
 func Connect(ctx context.Context, address netip.AddrPort) (*net.TCPConn, error) {
-	dialer := net.Dialer{Timeout: dialTimeout}
+	dialer := net.Dialer{Timeout: dialTimeout, KeepAlive: -1}
 	return dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, address)
 }
 

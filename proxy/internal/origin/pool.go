@@ -176,6 +176,7 @@ func (p *Pool) open(ctx context.Context, target Target, addrs []netip.Addr) (*co
 	if err != nil {
 		return nil, err
 	}
+	_ = socket.SetKeepAlive(true) // for long polls; without it, the idle timeout still holds
 	c := &conn{target: target, addr: addr, users: 1}
 	if !target.Secure {
 		c.http1 = newHTTP1Conn(socket, socket)
