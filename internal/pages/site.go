@@ -100,7 +100,7 @@ type Failure struct {
 // Fail answers with an error page, or a line of text where no page would be seen.
 func (s *Site) Fail(w http.ResponseWriter, r *http.Request, status int, failure Failure) {
 	protect(w)
-	if isNavigation(r) {
+	if IsNavigation(r) {
 		render(w, status, "failure", failure)
 		return
 	}
@@ -111,8 +111,8 @@ func (s *Site) Fail(w http.ResponseWriter, r *http.Request, status int, failure 
 	http.Error(w, line, status)
 }
 
-// isNavigation reports whether a person would see a page sent in answer to r.
-func isNavigation(r *http.Request) bool {
+// IsNavigation reports whether a person would see a page sent in answer to r.
+func IsNavigation(r *http.Request) bool {
 	if destination := r.Header.Get("Sec-Fetch-Dest"); destination != "" {
 		return destination == "document"
 	}

@@ -21,7 +21,7 @@ func (s *Site) Stop(w http.ResponseWriter, r *http.Request, req *policy.Request,
 	protect(w)
 	n := newNotice(req, verdict)
 	home := "http://" + string(HomeName)
-	if isNavigation(r) {
+	if IsNavigation(r) {
 		if verdict.CanContinue() {
 			n.ContinueLink = home + stoppedLink(r, req) + "&continue"
 		}
@@ -43,7 +43,7 @@ func (s *Site) Redirect(w http.ResponseWriter, r *http.Request, req *policy.Requ
 	protect(w)
 	s.noteArrival(req)
 	origin := s.originFor(r, req.Client)
-	if !isNavigation(r) {
+	if !IsNavigation(r) {
 		http.Error(w, "phishguard stopped this site. Open "+origin+"/ in a browser to see why.", http.StatusForbidden)
 		return
 	}
