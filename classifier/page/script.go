@@ -19,7 +19,8 @@ const (
 func (s *scanner) script(code []byte, depth int) {
 	s.findAddresses(code, "//")
 	s.findAddresses(code, `\/\/`) // as JSON writes them
-	if at := bytes.Index(code, []byte("xtmenu")); at >= 0 && containsAny(code[at:min(at+100, len(code))], "return false", "preventDefault") {
+	if at := bytes.Index(code, []byte("xtmenu")); at >= 0 && containsAny(code[at:min(at+100, len(code))], "return false", "preventDefault") ||
+		containsAny(code, "button==2") {
 		s.traits |= blocksRightClick
 	}
 	if containsAny(code, "p,a,c,k,e") || bytes.Count(code, []byte("_0x")) > manyEscapes/4 || bytes.Count(code, []byte(`\x6`)) > manyEscapes {

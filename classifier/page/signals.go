@@ -8,17 +8,17 @@ import (
 // Signal is one thing about a page that a model has a weight for.
 type Signal uint8
 
-// The signals of how a page is built. The first eight are columns of the
+// The signals of how a page is built. The first six are columns of the
 // published data sets, and are computed as their authors define them.
 const (
 	ForeignLinks Signal = iota
 	ForeignResources
 	ForeignIcon
-	ForeignForm
-	EmptyForm
 	EmptyLinks
 	NoRightClick
 	NoTitle
+	ForeignForm
+	EmptyForm
 	MailForm
 	BotForm
 	AsksForPhrase
@@ -103,8 +103,8 @@ func (s Signal) String() string { return signalNames[s] }
 
 var signalNames = [SignalCount]string{
 	ForeignLinks: "foreign_links", ForeignResources: "foreign_resources", ForeignIcon: "foreign_icon",
-	ForeignForm: "foreign_form", EmptyForm: "empty_form", EmptyLinks: "empty_links", NoRightClick: "no_right_click",
-	NoTitle: "no_title", MailForm: "mail_form", BotForm: "bot_form", AsksForPhrase: "asks_for_phrase",
+	EmptyLinks: "empty_links", NoRightClick: "no_right_click", NoTitle: "no_title", ForeignForm: "foreign_form",
+	EmptyForm: "empty_form", MailForm: "mail_form", BotForm: "bot_form", AsksForPhrase: "asks_for_phrase",
 	HiddenFrame: "hidden_frame", MetaRefresh: "meta_refresh", MislabelledLink: "mislabelled_link",
 	ObfuscatedScript: "obfuscated_script", WrittenByScript: "written_by_script", AnyClaim: "any_claim",
 	TitleNames: "title_names", TitleMentions: "title_mentions", SiteNameMentions: "site_name_mentions",

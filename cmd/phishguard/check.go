@@ -23,7 +23,7 @@ network. "-" reads one input a line. The exit status is 0 if all are allowed, 1 
 any is warned about or blocked, and otherwise 2 for an error or an invalid input.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, inputs []string) error {
-			cfg, err := gateway.LoadConfig(*configPath)
+			cfg, err := gateway.LoadConfig(orInstalled(*configPath))
 			if err != nil {
 				return err
 			}

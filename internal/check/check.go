@@ -4,6 +4,7 @@ package check
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -84,6 +85,7 @@ func (c *checker) checkLines(stdin io.Reader) error {
 	text := transform.NewReader(flushingReader{stdin, c.out}, unicode.BOMOverride(transform.Nop))
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, 2*weburl.MaxLength)
+	lines.Split(splitLines)
 	number := 1
 	for ; lines.Scan(); number++ {
 		if input := strings.TrimSpace(lines.Text()); input != "" {
@@ -96,6 +98,14 @@ func (c *checker) checkLines(stdin io.Reader) error {
 		return fmt.Errorf("line %d is far longer than a URL may be (%d bytes): give one name or URL a line", number, weburl.MaxLength)
 	}
 	return lines.Err()
+}
+
+// splitLines is bufio.ScanLines, except that a lone CR ends a line too.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if at := bytes.IndexAny(data, "\r\n"); at >= 0 && at+1 < len(data) && data[at] == '\r' && data[at+1] != '\n' {
+		return at + 1, data[:at], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 // flushingReader sends what is printed before it waits for more, so that a
