@@ -8,11 +8,13 @@ import (
 	"phishguard/bench/dnsbench"
 	"phishguard/bench/harness"
 	"phishguard/bench/proxybench"
+	"phishguard/bench/routerbench"
 )
 
 func main() {
 	harness.Main(map[string]harness.Suite{
-		"dns":   dnsbench.Run,
-		"proxy": proxybench.Run,
+		"router": routerbench.Run,
+		"dns":    dnsbench.Run,
+		"proxy":  proxybench.Run,
 	})
 }

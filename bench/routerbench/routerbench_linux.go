@@ -169,7 +169,9 @@ func fetch(url string, use func(io.Reader) error) error {
 }
 
 // connect opens a TLS connection, and fetches an empty page on it.
-func connect() error { return fetch("https://shop.example/empty", func(io.Reader) error { return nil }) }
+func connect() error {
+	return fetch("https://shop.example/empty", func(io.Reader) error { return nil })
+}
 
 func download(scheme string, span time.Duration) (megabytesPerSecond float64, err error) {
 	err = fetch(scheme+"://shop.example/endless", func(body io.Reader) error {

@@ -77,12 +77,12 @@ func TestPresetFitsTheMachine(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		cfg, _ := config.Parse(string(draft.Config))
-		networks := ""
+		var networks []string
 		for _, network := range cfg.Networks {
-			networks += fmt.Sprintf("{%s [%s %s] %s}", network.Name, network.Clients[0].Prefix, network.Clients[1].Prefix, network.Policy)
+			networks = append(networks, fmt.Sprintf("{%s [%s %s] %s}", network.Name, network.Clients[0].Prefix, network.Clients[1].Prefix, network.Policy))
 		}
 		got := fmt.Sprintln("preset", draft.Preset, "dns", cfg.DNS.Listen, "forward", cfg.DNS.Forward, "pages", cfg.Pages.Listen, "proxy", cfg.Proxy.Listen,
-			"intercept", cfg.Intercept.Interfaces, "cache", cfg.CacheDir, "networks ["+networks+"]", "steps", draft.Steps)
+			"intercept", cfg.Intercept.Interfaces, "cache", cfg.CacheDir, "networks", networks, "steps", draft.Steps)
 		for _, want := range test.want {
 			if !strings.Contains(got, want) {
 				t.Errorf("%s: want %q in %s", name, want, got)

@@ -33,11 +33,16 @@ const (
 
 // Addresses that the internet has. The branch office, behind the VPN, has public ones too.
 const (
-	Site4, Site6         = "203.0.113.10", "2001:db8:e::10"
-	Resolver4, Resolver6 = "203.0.113.53", "2001:db8:e::53"
-	Listed4, Listed6     = "203.0.113.66", "2001:db8:e::66"
-	DoH4, DoH6           = "9.9.9.9", "2620:fe::fe"
-	Branch4, Branch6     = "198.51.100.10", "2001:db8:c::10"
+	Site4     = "203.0.113.10"
+	Site6     = "2001:db8:e::10"
+	Resolver4 = "203.0.113.53"
+	Resolver6 = "2001:db8:e::53"
+	Listed4   = "203.0.113.66"
+	Listed6   = "2001:db8:e::66"
+	DoH4      = "9.9.9.9"
+	DoH6      = "2620:fe::fe"
+	Branch4   = "198.51.100.10"
+	Branch6   = "2001:db8:c::10"
 )
 
 // links are the router's interfaces and the hosts on them. The WAN has a
