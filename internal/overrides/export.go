@@ -1,0 +1,58 @@
+package overrides
+
+import (
+	"cmp"
+	"io"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"phishguard/internal/config"
+)
+
+// Export writes overrides as a config file. What a config cannot say (a pause,
+// a time limit, one device) is named in comments.
+func Export(w io.Writer, all []Override) error {
+	type policy struct {
+		Name  string      `yaml:"name"`
+		Allow []yaml.Node `yaml:"allow,omitempty"`
+		Block []yaml.Node `yaml:"block,omitempty"`
+	}
+	all = slices.SortedFunc(slices.Values(all), func(a, b Override) int {
+		return cmp.Or(cmp.Compare(a.Policy, b.Policy), cmp.Compare(a.Target, b.Target), cmp.Compare(a.Device, b.Device))
+	})
+	heading := "# Run-time overrides as config. Add each entry to the policy of that name.\n"
+	policies := []*policy{{Name: config.DefaultPolicy}}
+	for _, o := range all {
+		if o.Action == Pause || o.Device != "" || !o.Until.IsZero() {
+			heading += "# Left out: " + o.String() + "\n"
+			continue
+		}
+		name := cmp.Or(o.Policy, config.DefaultPolicy) // which every policy inherits from
+		index := slices.IndexFunc(policies, func(p *policy) bool { return p.Name == name })
+		if index < 0 {
+			index, policies = len(policies), append(policies, &policy{Name: name})
+		}
+		entries := &policies[index].Allow
+		if o.Action == Block {
+			entries = &policies[index].Block
+		}
+		*entries = append(*entries, yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: o.Target, LineComment: commentFor(o.Note)})
+	}
+	if _, err := io.WriteString(w, heading); err != nil {
+		return err
+	}
+	encoder := yaml.NewEncoder(w)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(map[string]any{"policies": policies}); err != nil {
+		return err
+	}
+	return encoder.Close()
+}
+
+func commentFor(note string) string {
+	if note == "" {
+		return ""
+	}
+	return "# " + note
+}
