@@ -25,12 +25,13 @@ const (
 	generic
 	established
 	cheap
+	business
 	lure
 )
 
 var classByHeading = map[string]class{
 	"[common]": common, "[software]": software, "[generic]": generic, "[established]": established, "[cheap]": cheap,
-	"[lures]": lure,
+	"[business]": business, "[lures]": lure,
 }
 
 // directory is what is known of sites and their names before a page is seen.

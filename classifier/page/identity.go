@@ -249,8 +249,9 @@ func (q *inquiry) describeKinship(c *candidate, signals *Signals) {
 	theirs, ours := strings.ReplaceAll(c.label, "-", ""), strings.ReplaceAll(q.host.Label, "-", "")
 	isAlike := theirs == ours || isPartOf(theirs, ours)
 	isTenant := slices.ContainsFunc(wordsOf(q.host.Sub), func(word string) bool { return !q.is(word, generic) && isPartOf(word, theirs) })
+	isPortal := q.is(string(q.host.Suffix), business) && (isTenant || isAlike && q.host.Platform)
 	// The listed brands' own domains are known, so a likeness earns nothing.
-	isCredible := len(c.brands) == 0 && q.isEstablished(q.host) && !strings.Contains(q.host.Sub, string(c.site)) &&
+	isCredible := len(c.brands) == 0 && (isPortal || q.isEstablished(q.host)) && !strings.Contains(q.host.Sub, string(c.site)) &&
 		!slices.ContainsFunc(wordsOf(q.host.Label), func(word string) bool { return q.is(word, lure) })
 	switch {
 	case theirs == ours && q.isEstablished(q.host):
