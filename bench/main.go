@@ -5,6 +5,9 @@
 package main
 
 import (
+	"log"
+	"os"
+
 	"phishguard/bench/dnsbench"
 	"phishguard/bench/harness"
 	"phishguard/bench/proxybench"
@@ -12,6 +15,9 @@ import (
 )
 
 func main() {
+	if len(os.Args) == 3 && os.Args[1] == dnsbench.BareArgument {
+		log.Fatal(dnsbench.ServeBare(os.Args[2]))
+	}
 	harness.Main(map[string]harness.Suite{
 		"router": routerbench.Run,
 		"dns":    dnsbench.Run,

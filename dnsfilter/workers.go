@@ -3,7 +3,7 @@ package dnsfilter
 import "sync/atomic"
 
 // maxIdleWorkers bounds the stacks that a past burst holds.
-const maxIdleWorkers = 128
+const maxIdleWorkers = 256
 
 // workers finishes the exchanges that wait for an upstream. It reuses
 // goroutines, since growing a new stack costs as much as the rest of a miss's

@@ -23,6 +23,8 @@ type server struct {
 	listLine [2]string
 	// hasStreams is whether it serves TLS and HTTPS, and pipelined TCP in the process that is measured.
 	hasStreams, reloads bool
+	// isBare is whether it filters nothing, and so takes only the load of cached names.
+	isBare bool
 
 	port    uint16
 	process *harness.Process
@@ -99,7 +101,9 @@ getPool(""):setCache(newPacketCache(2000000))
 local listed = newSuffixMatchNode()
 for name in io.lines("$list") do listed:add(newDNSName(name)) end
 addAction(SuffixMatchNodeRule(listed), RCodeAction(DNSRCode.NXDOMAIN))
-`}}
+`}, {
+	name: "the socket alone", program: os.Args[0], arguments: BareArgument + " 127.0.0.1:$port", isBare: true,
+}}
 
 // A server's three ports follow each other.
 const (
@@ -149,22 +153,28 @@ func (s *server) start(rig *harness.Rig, cores string, names int) (err error) {
 		arguments[i] = fill(arguments[i])
 	}
 	s.misses = missSource()
-	s.process, err = rig.Start(cores, func() bool { return s.stops(names - 1) }, fill(s.program), arguments...)
+	ready := func() bool { return s.stops(names-1) || s.isBare && s.ask(0) == leaked }
+	s.process, err = rig.Start(cores, ready, fill(s.program), arguments...)
 	return err
 }
 
 // stops reports whether the server now stops one of the listed names.
-func (s *server) stops(number int) bool {
+func (s *server) stops(number int) bool { return s.ask(number) == right }
+
+func (s *server) ask(number int) verdict {
 	conn, err := net.Dial("udp", s.address(plainPort).String())
 	if err != nil {
-		return false
+		return lost
 	}
 	defer conn.Close()
 	q, reply := query{appendQuery(nil, appendName(nil, listedKind, number), dns.TypeA, false), true}, make([]byte, 512)
 	_ = conn.SetDeadline(time.Now().Add(100 * time.Millisecond))
 	_, _ = conn.Write(q.packet) // the read fails too
 	size, err := conn.Read(reply)
-	return err == nil && q.judge(reply[:size]) == right
+	if err != nil {
+		return lost
+	}
+	return q.judge(reply[:size])
 }
 
 func writeCertificate(rig *harness.Rig) error {

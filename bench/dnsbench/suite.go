@@ -62,7 +62,9 @@ func Run(rig *harness.Rig) error {
 	return s.reportReplies()
 }
 
-func (s *suite) wants(each *server, what string) bool { return s.Wants(each.name + "/" + what) }
+func (s *suite) wants(each *server, what string) bool {
+	return s.Wants(each.name+"/"+what) && (!each.isBare || what == "cached")
+}
 
 func (s *suite) start(each server, cores string, names int) (*server, error) {
 	each.port, s.nextPort = s.nextPort, s.nextPort+ports

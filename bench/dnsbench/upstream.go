@@ -30,15 +30,34 @@ func startUpstream() (stop func(), err error) {
 		return nil, err
 	}
 	socket := datagram.New(conn)
-	go socket.Serve(func() datagram.Handler {
-		return func(out, packet []byte, _ datagram.Path) []byte { return appendAnswer(out, packet) }
-	})
+	go socket.Serve(newAnswerer)
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go serveStream(conn)
 		}
 	}()
 	return func() { _, _ = socket.Close(), listener.Close() }, nil
+}
+
+func newAnswerer() datagram.Handler {
+	return func(out, packet []byte, _ datagram.Path) []byte { return appendAnswer(out, packet) }
+}
+
+// BareArgument, followed by an address, makes the benchmark's program call ServeBare.
+const BareArgument = "serve-bare-dns"
+
+// ServeBare answers every query with no list, cache or check, on phishguard's
+// batched socket. It shows how much of a rate is the kernel's limit.
+func ServeBare(address string) error {
+	parsed, err := netip.ParseAddrPort(address)
+	if err != nil {
+		return err
+	}
+	conn, err := listen.UDP(parsed)
+	if err == nil {
+		datagram.New(conn).Serve(newAnswerer)
+	}
+	return err
 }
 
 func serveStream(conn net.Conn) {

@@ -32,17 +32,20 @@ type Handler func(out, packet []byte, path Path) []byte
 // Socket is a listening UDP socket.
 type Socket struct {
 	conn *net.UDPConn
+	// batched is conn again. Its batch calls serve both families.
+	batched *ipv4.PacketConn
 	// bound is unspecified if each datagram has to tell where it was sent.
 	bound netip.Addr
+	late  outbox
 }
 
 // New takes over conn.
 func New(conn *net.UDPConn) *Socket {
-	s := &Socket{conn: conn, bound: conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()}
+	s := &Socket{conn: conn, batched: ipv4.NewPacketConn(conn), bound: conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()}
 	_ = conn.SetReadBuffer(receiveBuffer) // the default only loses more of a burst
 	// Where the system tells no destination, it also picks the source itself.
 	if s.bound == netip.IPv4Unspecified() {
-		_ = ipv4.NewPacketConn(conn).SetControlMessage(ipv4.FlagDst, true)
+		_ = s.batched.SetControlMessage(ipv4.FlagDst, true)
 	} else if s.bound.IsUnspecified() {
 		_ = ipv6.NewPacketConn(conn).SetControlMessage(ipv6.FlagDst, true)
 	}
@@ -52,17 +55,20 @@ func New(conn *net.UDPConn) *Socket {
 // Close makes Serve return.
 func (s *Socket) Close() error { return s.conn.Close() }
 
-// Send sends a reply that was not ready when the handler returned.
-func (s *Socket) Send(reply []byte, path Path) {
-	var control []byte
-	if s.bound.IsUnspecified() && !path.Local.IsUnspecified() {
-		if path.Local.Is4() {
-			control = (&ipv4.ControlMessage{Src: path.Local.AsSlice()}).Marshal()
-		} else {
-			control = (&ipv6.ControlMessage{Src: path.Local.AsSlice()}).Marshal()
-		}
+// sendSingly is Send on any system.
+func (s *Socket) sendSingly(reply []byte, path Path) {
+	_, _, _ = s.conn.WriteMsgUDPAddrPort(reply, s.sourceFor(path), path.Peer) // the client asks again
+}
+
+// sourceFor returns the control message that makes a reply leave from the address that was asked.
+func (s *Socket) sourceFor(path Path) []byte {
+	switch {
+	case !s.bound.IsUnspecified() || path.Local.IsUnspecified():
+		return nil
+	case path.Local.Is4():
+		return (&ipv4.ControlMessage{Src: path.Local.AsSlice()}).Marshal()
 	}
-	_, _, _ = s.conn.WriteMsgUDPAddrPort(reply, control, path.Peer) // the client asks again
+	return (&ipv6.ControlMessage{Src: path.Local.AsSlice()}).Marshal()
 }
 
 // serveSingly is Serve on any system, one datagram at a time.
@@ -79,7 +85,7 @@ func (s *Socket) serveSingly(handle Handler) {
 		}
 		path := Path{netip.AddrPortFrom(peer.Addr().Unmap(), peer.Port()), s.destination(control[:controlLength])}
 		if reply = handle(reply[:0], packet[:size], path); len(reply) > 0 {
-			s.Send(reply, path)
+			s.sendSingly(reply, path)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package upstream
 import (
 	"net"
 	"net/netip"
+	"os"
 	"syscall"
 	"unsafe"
 
@@ -15,8 +16,10 @@ type portChanger struct {
 	raw     syscall.RawConn
 	address netip.AddrPort
 	peer    unix.RawSockaddrAny
-	// connect and disconnect are made once, since each would be an allocation.
+	// These functions are made once, since each would be an allocation.
 	connect, disconnect func(fd uintptr)
+	writeThenWait       func(fd uintptr) bool
+	unsent              []byte
 	errno               syscall.Errno
 }
 
@@ -27,6 +30,7 @@ func (p *portChanger) attach(conn *net.UDPConn, address netip.AddrPort) {
 	p.address = address
 	p.connect = func(fd uintptr) { p.connectTo(fd, &p.peer) }
 	p.disconnect = func(fd uintptr) { p.connectTo(fd, &noPeer) }
+	p.writeThenWait = p.write
 	_ = p.raw.Control(func(fd uintptr) { // without a peer, renew declines
 		size := uint32(unix.SizeofSockaddrAny)
 		_, _, _ = unix.RawSyscall(unix.SYS_GETPEERNAME, fd, uintptr(unsafe.Pointer(&p.peer)), uintptr(unsafe.Pointer(&size)))
@@ -43,4 +47,24 @@ func (p *portChanger) giveUp() bool { return p.raw.Control(p.disconnect) == nil 
 // renew connects to address from a new port.
 func (p *portChanger) renew(address netip.AddrPort) bool {
 	return address == p.address && p.peer != noPeer && p.raw.Control(p.connect) == nil && p.errno == 0
+}
+
+// send writes a query and waits until there is something to read, which spares
+// the read that would find the socket still empty.
+func (s *udpSocket) send(query []byte) error {
+	s.port.unsent = query
+	if err := s.port.raw.Read(s.port.writeThenWait); err != nil || s.port.errno == 0 {
+		return err
+	}
+	return os.NewSyscallError("write", s.port.errno)
+}
+
+// write reports whether the wait is over. It is called again when the socket is readable.
+func (p *portChanger) write(fd uintptr) bool {
+	query := p.unsent
+	if p.unsent = nil; query == nil {
+		return true
+	}
+	_, _, p.errno = unix.RawSyscall(unix.SYS_WRITE, fd, uintptr(unsafe.Pointer(&query[0])), uintptr(len(query)))
+	return p.errno != 0
 }

@@ -13,3 +13,8 @@ type portChanger struct{}
 func (*portChanger) attach(*net.UDPConn, netip.AddrPort) {}
 func (*portChanger) giveUp() bool                        { return false }
 func (*portChanger) renew(netip.AddrPort) bool           { return false }
+
+func (s *udpSocket) send(query []byte) error {
+	_, err := s.conn.Write(query)
+	return err
+}

@@ -73,10 +73,13 @@ func (u *udp) exchange(ctx context.Context, question wire.Question) (wire.Answer
 func (s *udpSocket) ask(question wire.Question) (reply []byte, err error) {
 	id := randomID()
 	for range attemptTimeout / resendInterval {
-		if _, err := s.conn.Write(question.AppendQuery(s.buffer[:0], id, false)); err != nil {
+		_ = s.conn.SetReadDeadline(time.Now().Add(resendInterval)) // on a closed socket, sending fails too
+		if err := s.send(question.AppendQuery(s.buffer[:0], id, false)); err != nil {
+			if errors.Is(err, os.ErrDeadlineExceeded) {
+				continue
+			}
 			return nil, err
 		}
-		_ = s.conn.SetReadDeadline(time.Now().Add(resendInterval)) // on a closed socket, Read fails too
 		if reply, err = s.await(question, id); !errors.Is(err, os.ErrDeadlineExceeded) {
 			return reply, err
 		}
