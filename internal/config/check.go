@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // crossCheck fills in what depends on other keys, and refuses values that are
@@ -37,7 +38,10 @@ func (l *loader) newNames(section string) *names {
 }
 
 // validName is safe in a file name, a metric label and a header.
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN _.'-]{0,63}$`)
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN _.'-]*$`)
+
+// maxNameLength is not in validName, where each repeat would copy the Unicode tables.
+const maxNameLength = 64
 
 func (l *loader) define(defined *names, key, name string) {
 	if name == "" {
@@ -49,7 +53,7 @@ func (l *loader) define(defined *names, key, name string) {
 			name, l.placeOf(defined.keys[earlier]), defined.section)
 		return
 	}
-	if !validName.MatchString(name) {
+	if !validName.MatchString(name) || utf8.RuneCountInString(name) > maxNameLength {
 		l.refuse(key, "is not a valid name; use up to 64 letters, digits, spaces and _ . ' -, and start with a letter or digit")
 		defined.partial = true
 		return

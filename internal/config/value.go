@@ -143,7 +143,7 @@ func findMember(members []member, key string) (member, bool) {
 
 // keyLike tells a mistyped key, which a message repeats, from a stray value,
 // which may be a secret.
-var keyLike = regexp.MustCompile(`^[\pL_. -]{1,30}\d?$`)
+var keyLike = regexp.MustCompile(`^[\pL_. -]+\d?$`)
 
 func (l *loader) refuseUnknown(name value, parent string, known []string) {
 	word := name.node.Value
@@ -153,7 +153,7 @@ func (l *loader) refuseUnknown(name value, parent string, known []string) {
 	case strings.ContainsRune(word, '\u00a0'):
 		l.add(name.at, parent, "the line has no-break spaces, as text copied from a web page does; retype them as plain ones")
 		return
-	case !keyLike.MatchString(word):
+	case len(word) > maxShownLength || !keyLike.MatchString(word):
 		l.add(name.at, parent, "has something that is not a key; use one of %s", strings.Join(known, ", "))
 		return
 	}

@@ -170,6 +170,7 @@ func (g *Gateway) Run(ctx context.Context, reloads <-chan os.Signal) {
 	go func() { g.events.Run(logging); close(logged) }()
 	var background sync.WaitGroup
 	background.Go(func() { g.keeper.Run(ctx) })
+	background.Go(func() { trimMemory(ctx) })
 	background.Go(func() { g.rdap.Run(ctx) })
 	background.Go(func() { g.lan.Run(ctx, g.reportLAN) })
 	stopService := g.runService(ctx)
