@@ -200,8 +200,7 @@ func (r *reader) findURLs() int {
 		for at := 0; at < r.Len() && !r.taken[column]; at += r.Len()/probes + 1 {
 			cell := r.table.Rows[at].Cell(column)
 			tried++
-			// A number alone would pass for an address.
-			if u, err := weburl.Parse(cell); err == nil && !u.HasUser && (strings.Contains(string(u.Name), ".") || strings.Contains(cell, "://")) {
+			if looksLikeURL(cell) {
 				valid++
 				paths += min(strings.Count(cell, "/"), 1)
 			}
@@ -211,4 +210,15 @@ func (r *reader) findURLs() int {
 		}
 	}
 	return best
+}
+
+// looksLikeURL wants a scheme, or an ending that starts with a letter: 1.5 would
+// pass for an address, and 2.5E-1 for a name.
+func looksLikeURL(cell string) bool {
+	u, err := weburl.Parse(cell)
+	if err != nil || strings.Contains(cell, "://") {
+		return err == nil
+	}
+	dot := strings.LastIndexByte(string(u.Name), '.')
+	return dot > 0 && u.Name[dot+1] >= 'a' && !u.HasUser
 }
