@@ -7,15 +7,14 @@ import (
 	"net/netip"
 	"sync/atomic"
 	"time"
+
+	"phishguard/proxy/internal/socket"
 )
 
 const (
 	// stallTimeout is how long a client may hold up a transfer, or a half-closed
 	// tunnel may be silent.
 	stallTimeout = 5 * time.Minute
-	// hangUpGrace is how long a request may make no progress after its client has
-	// stopped sending. Most such clients have left, but a script may still listen.
-	hangUpGrace = 2 * time.Second
 )
 
 // keepAlive finds devices that have vanished and keeps NAT entries, without
@@ -30,7 +29,7 @@ type halfCloser interface {
 // clientConn is a client's connection, from accept to close.
 type clientConn struct {
 	halfCloser // socket, less the methods that would bypass Read and Write
-	socket     *net.TCPConn
+	socket     *socket.Conn
 	from       netip.AddrPort
 	door       entrance
 	table      *clients
@@ -57,8 +56,8 @@ type clientConn struct {
 	probing   bool
 }
 
-func newClientConn(socket *net.TCPConn, door entrance, table *clients) *clientConn {
-	c := &clientConn{halfCloser: socket, socket: socket, from: addrPortOf(socket.RemoteAddr()), door: door, table: table}
+func newClientConn(accepted *net.TCPConn, door entrance, table *clients) *clientConn {
+	c := &clientConn{halfCloser: accepted, socket: socket.Wrap(accepted), from: addrPortOf(accepted.RemoteAddr()), door: door, table: table}
 	c.lifetime, c.end = context.WithCancel(context.Background())
 	c.touch()
 	return c

@@ -1,18 +1,80 @@
 package proxy
 
 import (
+	"bufio"
+	"bytes"
 	"fmt"
 	"net"
 	"net/http"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/elazarl/goproxy"
+
+	"phishguard/proxy/internal/sniff"
 )
 
 var (
 	established = []byte("HTTP/1.1 200 Connection established\r\n\r\n")
 	reject      = &goproxy.ConnectAction{Action: goproxy.ConnectReject}
 )
+
+// firstReaders hold the first bytes of explicit connections.
+var firstReaders = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
+
+// serveExplicit serves a connection to the explicit proxy. Nearly all begin
+// with a CONNECT in one packet. Those go straight to goproxy, since the HTTP
+// server would only set up buffers and goroutines to be thrown away.
+func (s *Server) serveExplicit(conn *clientConn) {
+	defer s.survive(conn)
+	x, err := s.readPlainConnect(conn)
+	switch {
+	case err != nil:
+		_ = conn.Close() // it left, or sent nothing in time
+	case x == nil:
+		s.handoff.serveHTTP1(conn, conn)
+	default:
+		s.chain.ServeHTTP(bareWriter{conn: conn}, x.outbound())
+		if x.accepted != nil {
+			s.serveStream(x.accepted)
+		}
+	}
+}
+
+// readPlainConnect returns the exchange for a faultless CONNECT that has arrived
+// whole. It leaves anything else unread, for the HTTP server to answer.
+func (s *Server) readPlainConnect(conn *clientConn) (*exchange, error) {
+	reader := firstReaders.Get().(*bufio.Reader)
+	defer firstReaders.Put(reader)
+	defer reader.Reset(nil)
+	reader.Reset(conn)
+	_ = conn.SetReadDeadline(time.Now().Add(sniff.Timeout)) // the read reports a closed conn
+	if _, err := reader.Peek(1); err != nil {
+		return nil, err
+	}
+	_ = conn.SetReadDeadline(time.Time{})
+	first, _ := reader.Peek(reader.Buffered())
+	if bytes.HasPrefix(first, []byte("CONNECT ")) && bytes.HasSuffix(first, []byte("\r\n\r\n")) {
+		r, err := http.ReadRequest(reader) // it finds the end in first, and so reads no further
+		x := &exchange{Context: conn.lifetime, conn: conn, inbound: r}
+		if err == nil && reader.Buffered() == 0 && r.ProtoMajor == 1 && r.ContentLength == 0 && s.identify(x) == nil {
+			return x, nil
+		}
+	}
+	conn.unread = bytes.Clone(first)
+	return nil, nil
+}
+
+// bareWriter is for goproxy's CONNECT dispatch, which only ever hijacks it.
+type bareWriter struct {
+	http.ResponseWriter
+	conn *clientConn
+}
+
+func (w bareWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	return w.conn, &bufio.ReadWriter{}, nil
+}
 
 // dispatchConnect answers a CONNECT. What it accepts becomes a stream.
 func (s *Server) dispatchConnect(host string, ctx *goproxy.ProxyCtx) (*goproxy.ConnectAction, string) {
@@ -23,10 +85,8 @@ func (s *Server) dispatchConnect(host string, ctx *goproxy.ProxyCtx) (*goproxy.C
 		return reject, host
 	}
 	return &goproxy.ConnectAction{Action: goproxy.ConnectHijack, Hijack: func(*http.Request, net.Conn, *goproxy.ProxyCtx) {
-		x.conn.tap = nil
+		x.conn.tap, x.accepted = nil, accepted
 		_, _ = x.conn.Write(established) // the stream finds out if the client has left
-		// A goroutine of its own lets go of net/http's buffers and of this deep stack.
-		go s.serveStream(accepted)
 	}}, host
 }
 

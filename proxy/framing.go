@@ -3,11 +3,8 @@ package proxy
 import (
 	"bytes"
 	"errors"
-	"io"
 	"net/http"
-	"os"
 	"sync/atomic"
-	"time"
 
 	"phishguard/proxy/internal/sniff"
 )
@@ -28,6 +25,7 @@ type headTap struct {
 	owner   *clientConn
 	serving atomic.Bool
 	head    []byte
+	watch   departureWatch
 }
 
 func newHeadTap(stream halfCloser, owner *clientConn) *headTap {
@@ -35,45 +33,25 @@ func newHeadTap(stream halfCloser, owner *clientConn) *headTap {
 }
 
 func (t *headTap) Read(p []byte) (int, error) {
-	n, err := t.halfCloser.Read(p)
-	// One byte is what net/http reads, on another goroutine, to notice a client leaving.
+	// net/http reads one byte beside each request, to notice a client that
+	// leaves. The departure watch does that, for the slow requests alone.
 	if len(p) == 1 {
-		t.noteHangUp(err)
-	} else if !t.serving.Load() && len(t.head) < sniff.MaxBytes {
+		return 0, nil
+	}
+	n, err := t.halfCloser.Read(p)
+	if !t.serving.Load() && len(t.head) < sniff.MaxBytes {
 		t.head = append(t.head, p[:n]...)
 	}
 	return n, err
-}
-
-// noteHangUp ends the request of a client that has left. net/http would end
-// it for a half-close as well.
-func (t *headTap) noteHangUp(err error) {
-	switch {
-	case err == nil, os.IsTimeout(err):
-	case errors.Is(err, io.EOF):
-		t.endOnceStill()
-	default:
-		t.owner.end()
-	}
-}
-
-func (t *headTap) endOnceStill() {
-	before := t.owner.moves.Load()
-	time.AfterFunc(hangUpGrace, func() {
-		switch {
-		case !t.serving.Load():
-		case t.owner.moves.Load() == before && t.owner.urgent.Load() == 0:
-			t.owner.end()
-		default:
-			t.endOnceStill()
-		}
-	})
 }
 
 // begin checks the request that has just been read, and pauses the tap until finish.
 func (t *headTap) begin(r *http.Request) error {
 	t.serving.Store(true)
 	defer t.dropRequest(r)
+	if r.Method != http.MethodConnect { // that one ends with its dial
+		t.watch.start(t.owner)
+	}
 	// net/http ignores Transfer-Encoding before HTTP/1.1.
 	if len(r.TransferEncoding) == 0 && r.ProtoAtLeast(1, 1) {
 		return nil
@@ -102,4 +80,7 @@ func (t *headTap) dropRequest(r *http.Request) {
 	t.head = append(t.head[:0], rest...)
 }
 
-func (t *headTap) finish() { t.serving.Store(false) }
+func (t *headTap) finish() {
+	t.watch.stop()
+	t.serving.Store(false)
+}

@@ -65,7 +65,9 @@ func (s *Server) admit(socket *net.TCPConn, door entrance) {
 		return
 	}
 	switch door {
-	case explicit, plainPages:
+	case explicit:
+		go s.serveExplicit(conn)
+	case plainPages:
 		s.handoff.serveHTTP1(conn, conn)
 	case securePages:
 		conn.aim.port = 443

@@ -29,6 +29,15 @@ type exchange struct {
 	route    route
 	upload   *requestBody
 	delivery delivery
+	// accepted is what a CONNECT has become.
+	accepted *stream
+}
+
+// outbound returns the request that goproxy's filters see and change.
+func (x *exchange) outbound() *http.Request {
+	r := x.inbound.WithContext(x)
+	r.URL = &x.target
+	return r
 }
 
 func exchangeOf(ctx *goproxy.ProxyCtx) *exchange { return ctx.Req.Context().(*exchange) }
@@ -76,10 +85,11 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method != http.MethodConnect && s.isForGateway(x):
 		s.options.Pages.Serve(w, r, x.route.request.Client)
 	default:
-		outbound := r.WithContext(x)
-		outbound.URL = &x.target
-		s.chain.ServeHTTP(&x.writer, outbound)
+		s.chain.ServeHTTP(&x.writer, x.outbound())
 		s.finish(x)
+		if x.accepted != nil {
+			go s.serveStream(x.accepted) // returning lets go of net/http's buffers
+		}
 	}
 }
 

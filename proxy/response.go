@@ -120,6 +120,7 @@ func (w *responseWriter) Flush() {
 // Hijack gives back to the connection what net/http had read ahead, since
 // goproxy would drop that after a CONNECT.
 func (w *responseWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	w.conn.tap.watch.stop() // a half-close is part of what is relayed
 	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
 	if w.hijacked = err == nil; w.hijacked && !w.conn.secure {
 		early, _ := buffers.Peek(buffers.Reader.Buffered())

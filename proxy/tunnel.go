@@ -7,12 +7,13 @@ import (
 
 	"phishguard/policy"
 	"phishguard/proxy/internal/relay"
+	"phishguard/proxy/internal/socket"
 )
 
 // tunnel joins a client and an origin until both have finished sending.
 type tunnel struct {
 	client *clientConn
-	origin *net.TCPConn
+	origin *socket.Conn
 	// request is what was judged. It never changes.
 	request policy.Request
 	// halves counts the directions that have ended.
@@ -22,19 +23,19 @@ type tunnel struct {
 // tunnel relays a stream along its route. opening is what the client has sent,
 // and greeting is not nil if the origin spoke first.
 func (s *Server) tunnel(t *stream, opening, greeting []byte) {
-	conn, socket := t.conn, t.origin
+	conn, origin := t.conn, t.origin
 	t.origin = nil
 	s.record(&t.route)
-	if socket == nil {
+	if origin == nil {
 		var err error
-		if socket, err = s.dial(conn, &t.route); err != nil {
+		if origin, err = s.dial(conn, &t.route); err != nil {
 			s.count(err)
 			conn.abort()
 			return
 		}
 	}
-	joined := s.join(t, socket)
-	go joined.carry(conn.socket, socket, greeting)
+	joined := s.join(t, origin)
+	go joined.carry(conn.socket, joined.origin, greeting)
 	if greeting != nil {
 		var allowed bool
 		if opening, allowed = s.vetLateOpening(t); !allowed {
@@ -43,12 +44,12 @@ func (s *Server) tunnel(t *stream, opening, greeting []byte) {
 		}
 	}
 	opening, conn.unread = append(opening, conn.unread...), nil
-	joined.carry(socket, conn.socket, opening)
+	joined.carry(joined.origin, conn.socket, opening)
 }
 
 func (s *Server) join(t *stream, origin *net.TCPConn) *tunnel {
 	s.metrics.tunnels.Inc()
-	joined := &tunnel{client: t.conn, origin: origin, request: t.route.request}
+	joined := &tunnel{client: t.conn, origin: socket.Wrap(origin), request: t.route.request}
 	t.conn.tunnel.Store(joined)
 	return joined
 }
@@ -66,7 +67,7 @@ func (s *Server) vetLateOpening(t *stream) (bytes []byte, allowed bool) {
 
 // carry sends first and then all of source to sink. An orderly end is passed
 // on as a half-close, and any other as a reset.
-func (t *tunnel) carry(sink, source *net.TCPConn, first []byte) {
+func (t *tunnel) carry(sink, source *socket.Conn, first []byte) {
 	var err error
 	if len(first) > 0 {
 		_, err = sink.Write(first)

@@ -90,7 +90,7 @@ func TestTheNameInsideATunnelIsJudged(t *testing.T) {
 func TestBytesSentAlongWithConnectAreKept(t *testing.T) {
 	g := newRig(t, "")
 	g.serveRaw(goodAddr+":443", echo)
-	for _, early := range []string{"x", helloFor("shop.example"), strings.Repeat("0123456789", 2000), helloFor("shop.example") + strings.Repeat("z", 9000)} {
+	for _, early := range []string{"x", "x\r\n\r\n", helloFor("shop.example"), strings.Repeat("0123456789", 2000), helloFor("shop.example") + strings.Repeat("z", 9000)} {
 		conn := g.open(explicit)
 		conn.send("CONNECT shop.example:443 HTTP/1.1\r\n\r\n" + early).closeWrite()
 		conn.expect(t, string(established)+early)
@@ -99,6 +99,16 @@ func TestBytesSentAlongWithConnectAreKept(t *testing.T) {
 		}
 	}
 	g.awaitNoConnections()
+}
+
+func TestAConnectMayComeLateOrInPieces(t *testing.T) {
+	g := newRig(t, "")
+	g.serveRaw(goodAddr+":443", echo)
+	late, split := g.open(explicit), g.open(explicit).send("CONNECT shop.exam")
+	late.get("http://shop.example/", "x").want(t, http.StatusOK, "origin")
+	late.connect("shop.example:443", "").want(t, http.StatusOK, "")
+	late.send("x").expect(t, "x")
+	split.send("ple:443 HTTP/1.0\r\n\r\nx").expect(t, string(established)+"x")
 }
 
 func TestTunnelsHalfCloseEitherWay(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -162,15 +163,21 @@ func inspectedConnections(p *proxy, site string, end time.Time) (float64, error)
 	})
 }
 
-// download returns gigabytes.
+// download returns gigabytes. The kernel discards them, so that copying them
+// out does not make the load's core the limit.
 func download(p *proxy, _ string, end time.Time) (float64, error) {
+	const piece = 16 << 20
+	sink, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer sink.Close()
 	s, err := p.tunnel(floodPort)
-	buffer := make([]byte, 256<<10)
-	reads, err := repeatOn(s, err, end, func() error {
-		_, err := io.ReadFull(s.Conn, buffer)
+	pieces, err := repeatOn(s, err, end, func() error {
+		_, err := io.CopyN(sink, s.Conn, piece)
 		return err
 	})
-	return reads * float64(len(buffer)) / 1e9, err
+	return pieces * piece / 1e9, err
 }
 
 // drive runs workers for a while, and returns how much they did in all.

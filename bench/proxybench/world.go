@@ -70,6 +70,8 @@ func newWorld(rig *harness.Rig) (*world, error) {
 		harness.Run("ip", "address", "replace", originAddr+"/32", "dev", "lo"),
 		// Without it, the closed connections of one round use up the next one's ports.
 		os.WriteFile("/proc/sys/net/ipv4/tcp_max_tw_buckets", []byte("1000"), 0),
+		// BBR, where it is the default, paces a flow even on loopback, and then sets its speed.
+		os.WriteFile("/proc/sys/net/ipv4/tcp_congestion_control", []byte("reno"), 0),
 		w.resolve(),
 		w.serve("80", answerRequests),
 		w.serve("443", func(conn net.Conn) { answerRequests(tls.Server(conn, secure)) }),

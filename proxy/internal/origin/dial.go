@@ -25,7 +25,12 @@ type Connector func(context.Context, netip.AddrPort) (*net.TCPConn, error)
 // Connect is the Connector for the real network. It leaves TCP keep-alive to its caller.
 func Connect(ctx context.Context, address netip.AddrPort) (*net.TCPConn, error) {
 	dialer := net.Dialer{Timeout: dialTimeout, KeepAlive: -1}
-	return dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, address)
+	// DialTCP would bind first, which is slower and gives each port only one use.
+	conn, err := dialer.DialContext(ctx, "tcp", address.String())
+	if err != nil {
+		return nil, err
+	}
+	return conn.(*net.TCPConn), nil
 }
 
 type attempt struct {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"phishguard/internal/weburl"
+	"phishguard/proxy/internal/socket"
 )
 
 const (
@@ -172,26 +173,26 @@ func (p *Pool) dial(ctx context.Context, target Target, addrs []netip.Addr) (*co
 }
 
 func (p *Pool) open(ctx context.Context, target Target, addrs []netip.Addr) (*conn, error) {
-	socket, addr, err := p.connect.Race(ctx, addrs, target.Port)
+	tcp, addr, err := p.connect.Race(ctx, addrs, target.Port)
 	if err != nil {
 		return nil, err
 	}
-	_ = socket.SetKeepAlive(true) // for long polls; without it, the idle timeout still holds
+	_ = tcp.SetKeepAlive(true) // for long polls; without it, the idle timeout still holds
 	c := &conn{target: target, addr: addr, users: 1}
 	if !target.Secure {
-		c.http1 = newHTTP1Conn(socket, socket)
+		c.http1 = newHTTP1Conn(socket.Wrap(tcp), tcp)
 		return c, nil
 	}
-	secured, err := p.Secure(ctx, socket, target)
+	secured, err := p.Secure(ctx, socket.Wrap(tcp), target)
 	switch {
 	case err != nil:
 	case secured.ConnectionState().NegotiatedProtocol == "h2":
 		c.http2, err = newHTTP2Conn(ctx, secured)
 	default:
-		c.http1 = newHTTP1Conn(secured, socket)
+		c.http1 = newHTTP1Conn(secured, tcp)
 	}
 	if err != nil {
-		_ = socket.Close() // err says what went wrong
+		_ = tcp.Close() // err says what went wrong
 		return nil, err
 	}
 	return c, nil
@@ -202,8 +203,8 @@ type HandshakeError struct{ error }
 
 func (e HandshakeError) Unwrap() error { return e.error }
 
-// Secure starts TLS on socket, and verifies that the server is target's host.
-func (p *Pool) Secure(ctx context.Context, socket net.Conn, target Target) (*tls.Conn, error) {
+// Secure starts TLS on conn, and verifies that the server is target's host.
+func (p *Pool) Secure(ctx context.Context, conn net.Conn, target Target) (*tls.Conn, error) {
 	config := p.tls.Clone()
 	if config.ServerName = string(target.Host.Name); config.ServerName == "" {
 		config.ServerName = target.Host.Addr.String()
@@ -213,7 +214,7 @@ func (p *Pool) Secure(ctx context.Context, socket net.Conn, target Target) (*tls
 	}
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	secured := tls.Client(socket, config)
+	secured := tls.Client(conn, config)
 	if err := secured.HandshakeContext(ctx); err != nil {
 		return nil, HandshakeError{err}
 	}

@@ -5,10 +5,11 @@ package relay
 import (
 	"errors"
 	"io"
-	"net"
 	"os"
 	"sync"
 	"time"
+
+	"phishguard/proxy/internal/socket"
 )
 
 const (
@@ -25,7 +26,7 @@ var buffers = sync.Pool{New: func() any { return new([waitSize]byte) }}
 
 // Copy copies from source to sink until source ends, and calls moved as it
 // makes progress. It returns nil for an orderly end.
-func Copy(sink, source *net.TCPConn, moved func()) error {
+func Copy(sink, source *socket.Conn, moved func()) error {
 	buffer := buffers.Get().(*[waitSize]byte)
 	defer buffers.Put(buffer)
 	for fullReads := 0; ; {
@@ -52,10 +53,10 @@ func Copy(sink, source *net.TCPConn, moved func()) error {
 
 // splice lets the kernel copy until source pauses or ends. No byte is lost to
 // the deadline, since the pipe is emptied before each read.
-func splice(sink, source *net.TCPConn, moved func()) (ended bool, err error) {
+func splice(sink, source *socket.Conn, moved func()) (ended bool, err error) {
 	for {
 		_ = source.SetReadDeadline(time.Now().Add(bulkRound)) // the read reports a closed conn
-		n, err := sink.ReadFrom(source)
+		n, err := sink.ReadFrom(source.TCPConn)
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return true, err
 		}

@@ -7,6 +7,8 @@ import (
 	"net"
 	"testing"
 	"time"
+
+	"phishguard/proxy/internal/socket"
 )
 
 func socketPair(t *testing.T) (near, far *net.TCPConn) {
@@ -40,7 +42,7 @@ func TestNoByteIsLostAtAPause(t *testing.T) {
 		sender.Close()
 	}()
 	outcome := make(chan error, 1)
-	go func() { outcome <- Copy(sink, source, func() {}); sink.Close() }()
+	go func() { outcome <- Copy(socket.Wrap(sink), socket.Wrap(source), func() {}); sink.Close() }()
 	time.Sleep(2 * bulkRound)
 	received, _ := io.ReadAll(receiver)
 	if err := <-outcome; err != nil || !bytes.Equal(received, sent) {
