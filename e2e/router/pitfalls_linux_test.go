@@ -66,6 +66,13 @@ func TestAHeldPortIsNamed(t *testing.T) {
 	}
 	l.expect(l.nft("list", "ruleset"), "")
 	l.expect(l.dig(laptop, "192.168.1.1", "nas.lan"), "192.168.1.5", "dnsmasq")
+
+	// Under its unit the daemon cannot see other users' processes.
+	l.background(router.Command("setpriv", "--reuid=nobody", "dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--port=5353"))
+	testkit.Eventually(t, "another user's resolver", func() bool { return l.dig(router, "127.0.0.1", "-p", "5353", "localhost") != refused })
+	l.write("dns: {listen: ['127.0.0.1:5353'], upstreams: [" + netlab.Resolver4 + "]}" + lists)
+	output, _ := l.serveCommand().CombinedOutput()
+	l.expectText(string(output), "a program of the user nobody holds it")
 }
 
 func TestAnAddressThatComesUpLater(t *testing.T) {

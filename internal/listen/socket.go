@@ -53,7 +53,8 @@ func explain(err error, protocol string, address netip.AddrPort) error {
 	return err
 }
 
-// Process is a running program. The zero value is an unknown one.
+// Process is a running program. Where our privileges do not show it, its ID is
+// zero, and its Name is that of its user, if that is not root.
 type Process struct {
 	Name string
 	ID   int
@@ -64,18 +65,20 @@ func (p Process) IsPhishguard() bool { return strings.HasPrefix(p.Name, "phishgu
 
 // Remedy says what to do about a port that the process holds.
 func (p Process) Remedy() string {
-	switch {
-	case p.ID == 0:
-		return "stop the program that holds it, or choose another address"
-	case p.ID == os.Getpid():
-		return "another of this daemon's listeners holds it; restart the daemon to move it"
-	}
 	remedy := "stop it, or choose another address"
 	switch p.Name {
-	case "systemd-resolve": // the kernel cuts names at 15 bytes
+	case "systemd-resolve": // its user's name too; the kernel cuts a program's at 15 bytes
 		remedy = "listen on the LAN address alone, or set DNSStubListener=no in /etc/systemd/resolved.conf"
 	case "dnsmasq":
 		remedy = "on a router, leave it the port and use intercept.interfaces; otherwise listen on another port, or set port=0 in dnsmasq's config"
 	}
-	return fmt.Sprintf("%s (process %d) holds it: %s", p.Name, p.ID, remedy)
+	switch {
+	case p.ID == os.Getpid():
+		return "another of this daemon's listeners holds it; restart the daemon to move it"
+	case p.ID != 0:
+		return fmt.Sprintf("%s (process %d) holds it: %s", p.Name, p.ID, remedy)
+	case p.Name != "":
+		return fmt.Sprintf("a program of the user %s holds it: %s", p.Name, remedy)
+	}
+	return "`phishguard doctor`, run as root, names the program that holds it: " + remedy
 }

@@ -3,6 +3,7 @@ package listen
 import (
 	"fmt"
 	"net/netip"
+	"os/user"
 	"slices"
 	"syscall"
 
@@ -32,16 +33,22 @@ func HolderOf(protocol string, address netip.AddrPort) (holder Process, held boo
 	all, _ := fs.AllProcs()
 	for _, candidate := range all {
 		targets, _ := candidate.FileDescriptorTargets()
-		if slices.ContainsFunc(targets, func(target string) bool { return slices.Contains(sockets, target) }) {
+		if slices.ContainsFunc(targets, func(target string) bool { return sockets[target] != "" }) {
 			name, _ := candidate.Comm()
 			return Process{name, candidate.PID}, true
+		}
+	}
+	for _, userID := range sockets {
+		if owner, err := user.LookupId(userID); err == nil && userID != "0" {
+			holder.Name = owner.Username
 		}
 	}
 	return holder, true
 }
 
-// socketsOn returns the sockets that clash with address, as /proc names them.
-func socketsOn(fs procfs.FS, protocol string, address netip.AddrPort) []string {
+// socketsOn returns the sockets that clash with address, as /proc names them,
+// each with the id of its user.
+func socketsOn(fs procfs.FS, protocol string, address netip.AddrPort) map[string]string {
 	var lines procfs.NetIPSocket
 	wantedState := uint64(unix.BPF_TCP_LISTEN)
 	if protocol == "tcp" {
@@ -53,12 +60,12 @@ func socketsOn(fs procfs.FS, protocol string, address netip.AddrPort) []string {
 		ipv6, _ := fs.NetUDP6()
 		lines, wantedState = procfs.NetIPSocket(append(ipv4, ipv6...)), unix.BPF_TCP_CLOSE
 	}
-	var sockets []string
+	sockets := map[string]string{}
 	for _, line := range lines {
 		local, _ := netip.AddrFromSlice(line.LocalAddr)
 		clashes := local.IsUnspecified() || address.Addr().IsUnspecified() || local.Unmap() == address.Addr()
 		if clashes && line.LocalPort == uint64(address.Port()) && line.St == wantedState {
-			sockets = append(sockets, fmt.Sprintf("socket:[%d]", line.Inode))
+			sockets[fmt.Sprintf("socket:[%d]", line.Inode)] = fmt.Sprint(line.UID)
 		}
 	}
 	return sockets
