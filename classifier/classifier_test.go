@@ -39,7 +39,7 @@ func TestHonestInputsPass(t *testing.T) {
 	for text := range strings.FieldsSeq(`shop.example origin.test www.partner.example groups.example pineapple.example
 		login.riverside-dental.example sso.harbourbooks.de riversidepottery.xyz harbourbooks.webflow.io anna-bakes.pages.dev
 		d3k81ch9hvuctc.cloudfront.net pub-3f9a0c1d5e7b4a2c8d6e0f1a2b3c4d5e.r2.dev k2x9q7w4zp.execute-api.eu-west-1.amazonaws.com
-		bücherstube.de 北京大学.cn http://origin.test/ http://origin.test/page?id=1 http://203.0.113.5/ http://203.0.113.5/index.html
+		https://annabakes.github.io/ bücherstube.de 北京大学.cn http://origin.test/ http://origin.test/page?id=1 http://203.0.113.5/ http://203.0.113.5/index.html
 		https://riverside-dental.example/wp-login.php https://harbourbooks.de/customer/account/login?return=/cart
 		https://bit.ly/3xK9pQz https://docs.google.com/forms/d/e/1FAIpQLSdk2Zr8xq0uT7mB3nYwV5cHj9LpE4aGs6oRfXi1NtUvWyKbMA/viewform`) {
 		if score, reasons := judge(t, c, text); score >= warnFrom {
@@ -51,15 +51,15 @@ func TestHonestInputsPass(t *testing.T) {
 func TestPhishingIsStoppedWithItsReason(t *testing.T) {
 	c := New(Embedded(), nil)
 	for text, want := range map[string]string{
-		"paypa1-login.example":          "imitates paypal.com",
-		"pаypal.com":                    "imitates paypal.com",
-		"rnicrosoft.example":            "imitates microsoft.com",
-		"netflix-billing.example":       "imitates netflix.com",
-		"paypal.com.garden.example":     "imitates paypal.com",
-		"coinbsae-support.example":      "imitates coinbase.com",
-		"restore-wallet-sync.pages.dev": "a page on a free host that asks for a wallet",
-		"http://paypa1-login.example/":  "imitates paypal.com",
-		"http://garden.example/wp-includes/paypal/signin/verify.php": "the rest of its address resembles",
+		"paypa1-login.example":                       "imitates paypal.com",
+		"pаypal.com":                                 "imitates paypal.com",
+		"rnicrosoft.example":                         "imitates microsoft.com",
+		"netflix-billing.example":                    "imitates netflix.com",
+		"paypal.com.garden.example":                  "imitates paypal.com",
+		"coinbsae-support.example":                   "imitates coinbase.com",
+		"restore-wallet-sync.pages.dev":              "a page on a free host that asks for a wallet",
+		"http://paypa1-login.example/":               "imitates paypal.com",
+		"https://annabakes.github.io/netflix-login/": "the rest of its address resembles",
 	} {
 		if score, reasons := judge(t, c, text); score < warnFrom || !strings.Contains(fmt.Sprint(reasons), want) {
 			t.Errorf("%s scores %v: %v", text, score, reasons)

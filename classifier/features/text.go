@@ -1,6 +1,7 @@
 package features
 
 import (
+	"slices"
 	"strings"
 
 	"phishguard/classifier/lexicon"
@@ -99,8 +100,7 @@ func (s *summary) addWords(bag *network.Bag, words lexicon.Lexicon, run string) 
 			s.repeats++
 		}
 	}
-	for i := len(pieces) - 1; i >= 0; i-- {
-		piece := pieces[i]
+	for _, piece := range slices.Backward(pieces) {
 		word := run[piece.Start:piece.End]
 		bag.Add(uint32(seed(kindRarity).number(int(piece.Rarity)).number(min(len(word), 10))))
 		grade := byte('w')

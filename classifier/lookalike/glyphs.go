@@ -1,6 +1,7 @@
 package lookalike
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"sort"
@@ -127,7 +128,7 @@ var shapes = func() (table [256]byte) {
 	for letter := byte('a'); letter <= 'z'; letter++ {
 		table[letter-'a'+'A'] = letter
 	}
-	for _, pair := range strings.Fields("0o 1l il Il 3e 4a 5s 9g qg Qg") {
+	for pair := range strings.FieldsSeq("0o 1l il Il 3e 4a 5s 9g qg Qg") {
 		table[pair[0]] = pair[1]
 	}
 	return table
@@ -169,11 +170,26 @@ func sameShape(a, b []byte) bool {
 // withinOneEdit reports whether at most one insertion, deletion, replacement or
 // swap of neighbours turns a into b.
 func withinOneEdit(a, b []byte) bool {
+	a, b = difference(a, b)
+	return len(a) <= 1 && len(b) <= 1 || isSwap(a, b)
+}
+
+// isSlip reports whether a typo swaps two letters or doubles one. Other edits
+// too often give an honest site's name.
+func isSlip(typo, name []byte) bool {
+	extra, missing := difference(typo, name)
+	return isSwap(extra, missing) || len(extra) == 1 && len(missing) == 0 && bytes.Contains(typo, []byte{extra[0], extra[0]})
+}
+
+func isSwap(a, b []byte) bool { return len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0] }
+
+// difference returns a and b without the start and end that they share.
+func difference(a, b []byte) (_, _ []byte) {
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
 	for len(a) > 0 && len(b) > 0 && a[len(a)-1] == b[len(b)-1] {
 		a, b = a[:len(a)-1], b[:len(b)-1]
 	}
-	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+	return a, b
 }

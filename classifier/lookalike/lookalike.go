@@ -206,26 +206,13 @@ func (s *search) exactKind(brand *Brand, start, end int) Kind {
 // ordinary name counts only at the edge of a word and beside a lure, so that
 // "groups" and "pineapple" hold no brand.
 func (s *search) considerInside(brand *Brand, start, end int) {
-	opens, closes := s.isBoundary(start), s.isBoundary(end)
-	if opens && closes {
+	if s.isBoundary(start) && s.isBoundary(end) {
 		return
 	}
 	exact := bytes.Equal(s.letters[start:end], brand.letters)
-	if brand.distinctive() || exact && (opens && s.lureAt(end) || closes && s.lureBefore(start)) {
+	if brand.distinctive() || exact && s.joinedToLure(start, end) {
 		s.consider(brand, Inside, start, end)
 	}
-}
-
-func (s *search) lureAt(position int) bool {
-	return slices.ContainsFunc(Lures, func(lure Lure) bool {
-		return len(lure.Word) > minBrand && bytes.HasPrefix(s.letters[position:s.length], []byte(lure.Word))
-	})
-}
-
-func (s *search) lureBefore(position int) bool {
-	return slices.ContainsFunc(Lures, func(lure Lure) bool {
-		return len(lure.Word) > minBrand && bytes.HasSuffix(s.letters[:position], []byte(lure.Word))
-	})
 }
 
 func (s *search) consider(brand *Brand, kind Kind, start, end int) {
@@ -238,7 +225,7 @@ func (s *search) consider(brand *Brand, kind Kind, start, end int) {
 	if brand.Protected {
 		match.Close = match.closeToProtected(wholeLabel)
 	} else {
-		match.Close = match.closeToFamous(slices.ContainsFunc(s.letters[start:end], isDisguised))
+		match.Close = s.closeToFamous(match, start, end, wholeLabel)
 	}
 	if match.rank() > s.best.rank() {
 		s.best = match
@@ -263,15 +250,18 @@ func (m Match) closeToProtected(wholeLabel bool) bool {
 
 // closeToFamous admits only what honest sites almost never do, since hundreds
 // of brands share one false-alarm budget. The network weighs the rest.
-func (m Match) closeToFamous(disguised bool) bool {
-	length := len(m.Brand.letters)
+func (s *search) closeToFamous(m Match, start, end int, wholeLabel bool) bool {
+	letters, length := s.letters[start:end], len(m.Brand.letters)
 	switch m.Kind {
 	case Homoglyph:
+		disguised := len(letters) != length || slices.ContainsFunc(letters, isDisguised)
 		return length >= minDistinctive && (disguised || m.Brand.distinctive() && (m.Lured || length > minDistinctive))
 	case WholeDomain:
 		return m.Brand.distinctive() && m.Lured || length >= minDistinctive && m.InSubdomain
 	case Typo:
-		return m.Brand.distinctive() && m.Lured && length > minDistinctive
+		return m.Brand.distinctive() && length > minDistinctive && (m.Lured || wholeLabel && isSlip(letters, m.Brand.letters))
+	case Inside:
+		return m.Brand.distinctive() && !m.InSubdomain && s.joinedToLure(start, end)
 	case Word:
 		return m.Brand.distinctive() && m.Lured && !m.InSubdomain
 	}

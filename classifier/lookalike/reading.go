@@ -1,6 +1,8 @@
 package lookalike
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 
 	"phishguard/internal/domain"
@@ -87,4 +89,14 @@ func (r *reading) isBoundary(position int) bool {
 func (r *reading) followedBy(position int, text []byte) bool {
 	end := position + len(text)
 	return end <= r.length && string(r.letters[position:end]) == string(text) && r.isBoundary(end)
+}
+
+// joinedToLure reports whether letters[start:end] opens a word and runs into a
+// lure, or closes one and follows a lure.
+func (r *reading) joinedToLure(start, end int) bool {
+	opens, closes := r.isBoundary(start), r.isBoundary(end)
+	return slices.ContainsFunc(Lures, func(lure Lure) bool {
+		word := []byte(lure.Word)
+		return len(word) > minBrand && (opens && bytes.HasPrefix(r.letters[end:r.length], word) || closes && bytes.HasSuffix(r.letters[:start], word))
+	})
 }

@@ -44,12 +44,15 @@ type File struct {
 	// Vocabulary has the commonest words, one a line. Only further training
 	// reads it, to make up honest names where no corpus is at hand.
 	Vocabulary []byte
+	// StandIn is a model of another family to score instead of Network. It is
+	// empty in the shipped model.
+	StandIn []byte
 }
 
 func (f *File) fields() []any { return []any{&f.Trained, &f.Names, &f.URLs, &f.Network.Head} }
 
 func (f *File) sections() []*[]byte {
-	return []*[]byte{&f.Network.Embeddings, (*[]byte)(&f.Words), (*[]byte)(&f.Glyphs), (*[]byte)(&f.Known), &f.Vocabulary}
+	return []*[]byte{&f.Network.Embeddings, (*[]byte)(&f.Words), (*[]byte)(&f.Glyphs), (*[]byte)(&f.Known), &f.Vocabulary, &f.StandIn}
 }
 
 // Encode returns the bytes of the file.

@@ -10,7 +10,7 @@ import (
 )
 
 func sample() *File {
-	file := &File{Trained: 86400, Words: make([]byte, 8), Glyphs: []byte{'a', 0x30, 4, 0}, Vocabulary: []byte("garden\n")}
+	file := &File{Trained: 86400, Words: make([]byte, 8), Glyphs: []byte{'a', 0x30, 4, 0}, Vocabulary: []byte("garden\n"), StandIn: []byte{1}}
 	file.Network.Embeddings, file.Network.Head.Offset = bytes.Repeat([]byte{7}, 32), -5
 	file.Known = NewKnown(map[domain.Name]Fame{"a.example": PopularSite | Shelter, "b.example": TopHost})
 	for k := range file.Names {

@@ -13,7 +13,7 @@ import (
 const (
 	Width  = 16 // numbers in an embedding
 	Slots  = 4  // bags that feed the hidden layer
-	Hidden = 32
+	Hidden = 64
 	// BagSize is how many features a bag holds. It drops any more.
 	BagSize = 512
 )
