@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,13 +39,13 @@ func initCommand(configPath *string) *cobra.Command {
 
 Without one, it picks router or home.`,
 		ValidArgs: []string{firstrun.Home, firstrun.Office, firstrun.Router},
-		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		Args:      cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, presets []string) error {
 			machine, err := firstrun.Look()
 			if err != nil {
 				return err
 			}
-			draft, err := machine.Write(append(presets, "")[0], interfaces)
+			draft, err := machine.Write(strings.ToLower(strings.Join(presets, "")), interfaces)
 			if err != nil {
 				return err
 			}

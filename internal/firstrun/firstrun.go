@@ -78,6 +78,9 @@ var containerBridge = regexp.MustCompile(`^(docker|virbr|lxcbr|lxdbr|incusbr|pod
 // Write fills in a preset, or the one that fits for "". interfaces, if given,
 // are the LAN's.
 func (m Machine) Write(preset string, interfaces []string) (*Draft, error) {
+	if !slices.Contains([]string{"", Home, Office, Router}, preset) {
+		return nil, fmt.Errorf("there is no preset %q; write %s, %s or %s", preset, Home, Office, Router)
+	}
 	for _, name := range interfaces {
 		if !slices.ContainsFunc(m.Links, func(link lan.Link) bool { return link.Name == name }) {
 			return nil, fmt.Errorf("there is no interface %q; `ip link` lists them", name)

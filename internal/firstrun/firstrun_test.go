@@ -93,7 +93,7 @@ func TestPresetFitsTheMachine(t *testing.T) {
 
 func TestMachineWithoutALAN(t *testing.T) {
 	server := machine("eth0 default 203.0.113.2/24", nil)
-	for _, test := range [][3]string{{"", "", "no private address"}, {Router, "", "no LAN interface"}, {"", "eth9", "no interface"}} {
+	for _, test := range [][3]string{{"", "", "no private address"}, {Router, "", "no LAN interface"}, {"", "eth9", "no interface"}, {"hom", "", "write home"}} {
 		if _, err := server.Write(test[0], strings.Fields(test[1])); err == nil || !strings.Contains(err.Error(), test[2]) {
 			t.Errorf("%q: got %v", test, err)
 		}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 )
@@ -60,8 +61,11 @@ type Process struct {
 	ID   int
 }
 
-// IsPhishguard reports whether the process is a daemon like this one.
-func (p Process) IsPhishguard() bool { return strings.HasPrefix(p.Name, "phishguard") }
+// IsPhishguard reports whether the process is a daemon like this one, whose
+// file may have been renamed.
+func (p Process) IsPhishguard() bool {
+	return strings.HasPrefix(p.Name, "phishguard") || p.Name == fmt.Sprintf("%.15s", filepath.Base(os.Args[0]))
+}
 
 // Remedy says what to do about a port that the process holds.
 func (p Process) Remedy() string {
