@@ -20,6 +20,9 @@ func (l *loader) crossCheck(cfg *Config) {
 	cfg.Protect = l.mergeProtected(cfg.Protect)
 	l.checkDNS(cfg, l.checkListeners(cfg))
 	l.checkIntercept(&cfg.Intercept)
+	if cfg.Proxy.MaxConnections == 0 {
+		l.refuse("proxy.max_connections", "0 would turn every client away; write 1 or more, or leave the key out")
+	}
 }
 
 // names holds the names of the lists, the policies or the networks. Letter case
