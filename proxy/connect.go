@@ -81,7 +81,7 @@ func (s *Server) dispatchConnect(host string, ctx *goproxy.ProxyCtx) (*goproxy.C
 	x := exchangeOf(ctx)
 	accepted, err := s.openConnect(x)
 	if err != nil {
-		ctx.Resp = s.answer(x, err)
+		ctx.Resp = s.answer(x, err) //nolint:bodyclose // goproxy writes and closes it
 		return reject, host
 	}
 	return &goproxy.ConnectAction{Action: goproxy.ConnectHijack, Hijack: func(*http.Request, net.Conn, *goproxy.ProxyCtx) {

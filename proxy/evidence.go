@@ -80,8 +80,11 @@ func (s *Server) forwardAndJudge(r *http.Request, ctx *goproxy.ProxyCtx) (*http.
 	if err != nil || resp.StatusCode == http.StatusSwitchingProtocols {
 		return resp, err
 	}
+	var stop *http.Response
 	reference := redirect.InHeader(resp.StatusCode, resp.Header)
-	stop := s.stopAt(x, s.onward(x, reference))
+	if reference != "" {
+		stop = s.stopAt(x, s.onward(x, reference))
+	}
 	if stop == nil && wantsPage && isShown(resp, reference) {
 		stop = s.holdPage(x, resp)
 	}

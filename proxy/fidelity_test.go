@@ -37,7 +37,7 @@ func TestBodiesPassAsTheyArrive(t *testing.T) {
 			}
 		})
 		for query, first := range map[string]string{"": "", "?sized": "go"} {
-			resp := must(client.Get(way.url("/events" + query)))
+			resp := must(client.Get(way.url("/events" + query))) //nolint:bodyclose // it is closed below
 			for _, event := range []string{"one", "two"} {
 				next <- event
 				got := make([]byte, len(first+event))
@@ -46,7 +46,9 @@ func TestBodiesPassAsTheyArrive(t *testing.T) {
 				}
 				first = ""
 			}
-			resp.Body.Close()
+			if resp.Body.Close(); runtime.GOOS != "linux" {
+				return // only there is a client that has left noticed before the next write
+			}
 			<-next
 		}
 	})
@@ -69,7 +71,7 @@ func TestStreamsBothWaysWithTrailers(t *testing.T) {
 		req.Header.Set("Te", "trailers")
 		req.Trailer = http.Header{"Sum": {"8"}}
 		go fmt.Fprint(feed, "ping")
-		resp := must(client.Do(req))
+		resp := must(client.Do(req)) //nolint:bodyclose // it is closed below
 		defer resp.Body.Close()
 		first := make([]byte, 4)
 		must(io.ReadFull(resp.Body, first))
@@ -106,7 +108,7 @@ func TestRangesAndResponsesWithoutBodies(t *testing.T) {
 			t.Errorf("the headers are %v", part.Header)
 		}
 		get(client, way.url("/file"), "If-None-Match", `"1"`).want(t, http.StatusNotModified, "")
-		if head := readReply(client.Head(way.url("/file"))).want(t, http.StatusOK, ""); head.ContentLength != 10 { //nolint:bodyclose // readReply closes it
+		if head := readReply(client.Head(way.url("/file"))).want(t, http.StatusOK, ""); head.ContentLength != 10 {
 			t.Errorf("HEAD gives the length %d", head.ContentLength)
 		}
 		get(client, way.url("/file")).want(t, http.StatusOK, "0123456789")
@@ -125,7 +127,7 @@ func TestExpectContinue(t *testing.T) {
 		put := func(path string) reply {
 			req := must(http.NewRequest(http.MethodPut, way.url(path), strings.NewReader("the upload")))
 			req.Header.Set("Expect", "100-continue")
-			return readReply(client.Do(req)) //nolint:bodyclose // readReply closes it
+			return readReply(client.Do(req))
 		}
 		put("/refuse").want(t, http.StatusRequestEntityTooLarge, "too large")
 		put("/accept").want(t, http.StatusOK, "the upload")
@@ -160,7 +162,7 @@ func TestAnUploadThatIsCutOffIsCutOffForTheOrigin(t *testing.T) {
 			<-begun
 			feed.CloseWithError(errors.New("the disk failed"))
 		}()
-		readReply(client.Post(way.url("/upload"), "", upload)).want(t, 0, "") //nolint:bodyclose // readReply closes it
+		readReply(client.Post(way.url("/upload"), "", upload)).want(t, 0, "")
 		if <-outcome == nil {
 			t.Error("the origin took half an upload for the whole")
 		}
@@ -308,7 +310,7 @@ func TestLargeTransfersTakeLittleMemory(t *testing.T) {
 		req.ContentLength = size
 		client := g.client(way.door, way.http2)
 		client.Timeout = 0
-		resp := must(client.Do(req))
+		resp := must(client.Do(req)) //nolint:bodyclose // it is closed below
 		if down := checksum(resp.Body); down != want || resp.Header.Get("Sum") != want {
 			t.Errorf("%s: up %s, down %s, want %s", way.name, resp.Header.Get("Sum"), down, want)
 		}

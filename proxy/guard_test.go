@@ -14,7 +14,7 @@ func TestTheGuardRefusesInternalDestinations(t *testing.T) {
 		"100.64.0.1", "224.0.0.1", "255.255.255.255", "[::1]", "[::]", "[::ffff:10.0.0.1]", "[fd00::1]", "[fe80::1]", "[64:ff9b::a00:1]",
 	} {
 		g.open(explicit).get("http://"+host+"/", "x").want(t, http.StatusForbidden, "allow_destinations")
-		g.open(explicit).connect(host+":443", "").want(t, http.StatusForbidden, "allow_destinations")
+		g.open(explicit).connect(host+":443").want(t, http.StatusForbidden, "allow_destinations")
 	}
 	g.point("mapped.example", "::ffff:127.0.0.1")
 	g.open(explicit).get("http://mapped.example/", "x").want(t, http.StatusForbidden, "allow_destinations")
@@ -32,7 +32,7 @@ func TestAllowedDestinationsExcludeTheDaemonItself(t *testing.T) {
 	g.point("rebound.example", "127.0.0.1")
 	for _, target := range append(g.doors[:], "127.0.0.1:8053", "0.0.0.0:8053", "[::]:8053", "rebound.example:8053", "127.9.9.9:9053", "[::1]:9053") {
 		g.open(explicit).get("http://"+target+"/metrics", "x").want(t, http.StatusForbidden, "own listeners")
-		g.open(explicit).connect(target, "").want(t, http.StatusForbidden, "")
+		g.open(explicit).connect(target).want(t, http.StatusForbidden, "")
 	}
 	g.wantDials()
 	g.open(explicit).get("http://127.0.0.1/", "x").want(t, http.StatusOK, "origin")

@@ -68,7 +68,7 @@ func TestEveryRequestIsJudgedWhateverTunnelItCameIn(t *testing.T) {
 		conn.get("/", "listed.example").want(t, http.StatusForbidden, "listed")
 		conn.get("https://forms.example/phish", "shop.example").want(t, http.StatusForbidden, "listed")
 		conn.get("/", "inside.example").want(t, http.StatusForbidden, "allow_destinations")
-		conn.connect("listed.example:443", "").want(t, http.StatusBadRequest, "")
+		conn.connect("listed.example:443").want(t, http.StatusBadRequest, "")
 	}
 	g.connected("shop.example:443").secure(g.trust("shop.example")).get("http://other.example:25/", "x").want(t, http.StatusOK, "the other server")
 	dials, _ := g.contacts()
@@ -118,7 +118,7 @@ func TestAnOriginWithoutHTTP2(t *testing.T) {
 	})
 	client := g.client(explicit, true)
 	get(client, "https://shop.example/").want(t, http.StatusOK, checksum(noise(0)))
-	readReply(client.Post("https://shop.example/", "", noise(1<<20))).want(t, http.StatusOK, checksum(noise(1<<20))) //nolint:bodyclose // readReply closes it
+	readReply(client.Post("https://shop.example/", "", noise(1<<20))).want(t, http.StatusOK, checksum(noise(1<<20)))
 }
 
 func TestTLSThatCarriesNoHTTPStillWorks(t *testing.T) {
@@ -175,7 +175,7 @@ func TestADamagedCAIsReportedAndTheNetworkStaysUp(t *testing.T) {
 	testkit.WriteFile(t, g.stateDir, ca.CertificateFile, string(whole[:100]))
 	g.load(g.config("inspect_https: true", ""))
 	get(g.client(explicit, true), "https://shop.example/").want(t, http.StatusOK, "origin")
-	g.open(explicit).connect("listed.example:443", "").want(t, http.StatusForbidden, "listed")
+	g.open(explicit).connect("listed.example:443").want(t, http.StatusForbidden, "listed")
 	if problems := g.Problems(); g.Certificate() != nil || len(problems) != 1 || !strings.Contains(problems[0], "from a backup") {
 		t.Fatalf("the problems are %q", problems)
 	}

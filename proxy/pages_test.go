@@ -17,7 +17,7 @@ func TestThePageListenerOnlyRedirectsAForeignName(t *testing.T) {
 		get(client, "http://"+host+"/proxy.pac").want(t, http.StatusForbidden, "")
 		get(client, "https://"+host+"/").want(t, 0, "access denied")
 	}
-	g.open(plainPages).connect("shop.example:443", "").want(t, http.StatusBadRequest, "")
+	g.open(plainPages).connect("shop.example:443").want(t, http.StatusBadRequest, "")
 	g.open(securePages).secure(g.trust(goodAddr)).get("/", "x").want(t, 0, "access denied")
 	_ = g.open(securePages).send("SSH-2.0\r\n").expectEnd(t)
 	if dials, lookups := g.contacts(); len(dials)+len(lookups) > 0 {
@@ -65,7 +65,7 @@ func TestTheGatewaysOwnOrigin(t *testing.T) {
 	g.open(explicit).get("/proxy.pac", g.doors[explicit]).want(t, http.StatusOK, "FindProxyForURL")
 	g.redirected(goodAddr+":80").get("/proxy.pac", "phishguard.internal").want(t, http.StatusOK, "FindProxyForURL")
 	g.connected("phishguard.internal:80").get("/proxy.pac", "phishguard.internal").want(t, http.StatusOK, "FindProxyForURL")
-	g.open(explicit).connect("phishguard.internal:443", "").want(t, http.StatusForbidden, "plain HTTP")
+	g.open(explicit).connect("phishguard.internal:443").want(t, http.StatusForbidden, "plain HTTP")
 	g.open(explicit).get("http://warn.phishguard.internal/", "x").want(t, http.StatusForbidden, "test name")
 	g.continueTo("warn.phishguard.internal")
 	if got := g.open(explicit).get("http://warn.phishguard.internal/", "x"); got.StatusCode/100 != 2 {

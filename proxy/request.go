@@ -129,8 +129,8 @@ func (x *exchange) readEndpoint() (err error) {
 		return errors.New("CONNECT needs a host and a port")
 	case r.Method == http.MethodConnect:
 		x.url.Port = 443
-	case r.URL.Opaque != "", r.URL.Scheme != "" && r.URL.Scheme != "http" && r.URL.Scheme != "https":
-		return errors.New("only http and https are served")
+	case r.URL.IsAbs() && (r.URL.Host == "" || r.URL.Scheme != "http" && r.URL.Scheme != "https"):
+		return errors.New("only http:// and https:// are served")
 	}
 	authority := r.Host
 	if authority == "" && conn.aim.host != (weburl.Host{}) {
@@ -157,7 +157,8 @@ func (x *exchange) readTarget() {
 		x.url.Path = "/"
 		return
 	}
-	x.url.Path, x.url.Query = weburl.CanonicalTarget(target)
+	judged, _, _ := strings.Cut(target, "#") // no client should send one, but servers drop it
+	x.url.Path, x.url.Query = weburl.CanonicalTarget(judged)
 	x.url.HasUser = x.inbound.URL.User != nil
 	// net/url escapes a path anew if it holds bytes such as |, unless it is opaque.
 	if path, _, _ := strings.Cut(target, "?"); x.target.RawPath != "" && !strings.HasPrefix(path, "//") {

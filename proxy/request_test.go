@@ -88,7 +88,7 @@ func TestClassifierStopsAnUnlistedName(t *testing.T) {
 	cfg.Policies[0].WarnAt = 0.001
 	g.load(cfg)
 	g.open(explicit).get("http://paypa1-login.example/", "x").want(t, http.StatusForbidden, "paypal.com")
-	g.open(explicit).connect("paypa1-login.example:443", "").want(t, http.StatusForbidden, "paypal.com")
+	g.open(explicit).connect("paypa1-login.example:443").want(t, http.StatusForbidden, "paypal.com")
 	g.wantDials()
 }
 
@@ -115,6 +115,7 @@ func TestTargetGoesOnAsItCame(t *testing.T) {
 	}
 	conn.get("http://shop.example?q", "x").want(t, http.StatusOK, "shop.example/?q")
 	conn.get("http://shop.example@listed.example/", "shop.example").want(t, http.StatusForbidden, "listed")
+	conn.get("http://forms.example/phish#x", "x").want(t, http.StatusForbidden, "listed")
 	conn.get("https://shop.example/x", "x").want(t, http.StatusOK, "shop.example/x")
 }
 
@@ -123,6 +124,7 @@ func TestRequestsThatCannotBeServed(t *testing.T) {
 	const ending = " HTTP/1.1\r\nHost: shop.example\r\n"
 	for head, status := range map[string]int{
 		"GET /relative" + ending:                  http.StatusBadRequest,
+		"GET http:/phish" + ending:                http.StatusBadRequest,
 		"GET ftp://shop.example/" + ending:        http.StatusBadRequest,
 		"GET http://shop.example:99999/" + ending: http.StatusBadRequest,
 		"GET http://a..example/" + ending:         http.StatusBadRequest,
@@ -141,7 +143,7 @@ func TestRequestsThatCannotBeServed(t *testing.T) {
 	}
 	g.wantDials()
 	g.open(explicit).get("http://down.example/", "x").want(t, http.StatusBadGateway, "could not be reached")
-	g.open(explicit).connect("down.example:443", "").want(t, http.StatusBadGateway, "could not be reached")
+	g.open(explicit).connect("down.example:443").want(t, http.StatusBadGateway, "could not be reached")
 }
 
 func TestAmbiguousFramingIsRefused(t *testing.T) {

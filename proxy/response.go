@@ -125,7 +125,7 @@ func (w *responseWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if w.hijacked = err == nil; w.hijacked && !w.conn.secure {
 		early, _ := buffers.Peek(buffers.Reader.Buffered())
 		w.conn.unread = slices.Concat(early, w.conn.unread)
-		_, err = buffers.Reader.Discard(len(early))
+		_, err = buffers.Discard(len(early))
 	}
 	return conn, buffers, err
 }

@@ -373,7 +373,7 @@ func get(client *http.Client, address string, headers ...string) reply {
 	for pair := range slices.Chunk(headers, 2) {
 		req.Header.Set(pair[0], pair[1])
 	}
-	return readReply(client.Do(req)) //nolint:bodyclose // readReply closes it
+	return readReply(client.Do(req))
 }
 
 // want checks the status, which is 0 for an error, and a part of the text.
@@ -427,7 +427,7 @@ func (g *rig) redirected(aim string) *wire {
 func (g *rig) connected(target string) *wire {
 	g.t.Helper()
 	w := g.open(explicit)
-	w.connect(target, "").want(g.t, http.StatusOK, "")
+	w.connect(target).want(g.t, http.StatusOK, "")
 	return w
 }
 
@@ -440,16 +440,16 @@ func (w *wire) send(text string) *wire {
 
 func (w *wire) closeWrite() { _ = w.Conn.(halfCloser).CloseWrite() }
 
-func (w *wire) connect(target, early string) reply {
-	w.send("CONNECT " + target + " HTTP/1.1\r\nHost: " + target + "\r\n\r\n" + early)
-	resp, err := http.ReadResponse(w.in, nil) //nolint:bodyclose // after 200 the body is the tunnel
+func (w *wire) connect(target string) reply {
+	w.send("CONNECT " + target + " HTTP/1.1\r\nHost: " + target + "\r\n\r\n")
+	resp, err := http.ReadResponse(w.in, nil)
 	if err == nil && resp.StatusCode == http.StatusOK {
 		return reply{Response: resp}
 	}
 	return readReply(resp, err)
 }
 
-func (w *wire) reply() reply { return readReply(http.ReadResponse(w.in, nil)) } //nolint:bodyclose // readReply closes it
+func (w *wire) reply() reply { return readReply(http.ReadResponse(w.in, nil)) }
 
 func (w *wire) get(target, host string) reply {
 	return w.send("GET " + target + " HTTP/1.1\r\nHost: " + host + "\r\n\r\n").reply()

@@ -43,7 +43,7 @@ func TestAStoppedConnectIsRefused(t *testing.T) {
 	g := newRig(t, "")
 	for _, target := range []string{"listed.example", "warned.example", "alias-of-listed.example.test", "badaddress.example", listedAddr, "0xcb007142"} {
 		conn := g.open(explicit)
-		conn.connect(target+":443", "").want(t, http.StatusForbidden, "listed")
+		conn.connect(target+":443").want(t, http.StatusForbidden, "listed")
 		_ = conn.expectEnd(t)
 	}
 	g.wantDials()
@@ -106,7 +106,7 @@ func TestAConnectMayComeLateOrInPieces(t *testing.T) {
 	g.serveRaw(goodAddr+":443", echo)
 	late, split := g.open(explicit), g.open(explicit).send("CONNECT shop.exam")
 	late.get("http://shop.example/", "x").want(t, http.StatusOK, "origin")
-	late.connect("shop.example:443", "").want(t, http.StatusOK, "")
+	late.connect("shop.example:443").want(t, http.StatusOK, "")
 	late.send("x").expect(t, "x")
 	split.send("ple:443 HTTP/1.0\r\n\r\nx").expect(t, string(established)+"x")
 }

@@ -56,7 +56,12 @@ func (p *proxy) dial() (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{Conn: conn, in: bufio.NewReaderSize(conn, 2*bodySize)}, conn.SetDeadline(time.Now().Add(p.lifetime))
+	return &session{Conn: conn, in: readerOn(conn)}, conn.SetDeadline(time.Now().Add(p.lifetime))
+}
+
+func (s *session) Close() error {
+	readers.Put(s.in)
+	return s.Conn.Close()
 }
 
 // exchange sends message, and reads a 200 and length bytes after its head.

@@ -45,8 +45,8 @@ var (
 // suite gathers the results.
 type suite struct {
 	*harness.Rig
-	world        *world
-	speed, costs harness.Table
+	world              *world
+	speed, costs, load harness.Table
 }
 
 // Run measures, and prints the tables.
@@ -58,7 +58,8 @@ func Run(rig *harness.Rig) error {
 	defer w.close()
 	s := &suite{Rig: rig, world: w}
 	s.speed.Title, s.costs.Title = "The proxy on one core", "The proxy's processor time and memory"
-	defer func() { fmt.Print(&s.speed, &s.costs) }()
+	s.load.Title = "How busy the load's core was. Near 100%, the proxy was not the limit"
+	defer func() { fmt.Print(&s.speed, &s.costs, &s.load) }()
 	for _, l := range plainLoads {
 		if err := s.with(l.name, false, func(proxies []*proxy) error { return s.compare(proxies, l) }); err != nil {
 			return err
@@ -92,20 +93,22 @@ func (s *suite) with(name string, inspect bool, measure func([]*proxy) error) er
 
 // compare lets the proxies take turns, so that a slow spell of the machine hits all alike.
 func (s *suite) compare(proxies []*proxy, l load) error {
-	rates, costs := map[*proxy][]float64{}, map[*proxy][]float64{}
+	rates, costs, busy := map[*proxy][]float64{}, map[*proxy][]float64{}, map[*proxy][]float64{}
 	for _, duration := range append([]time.Duration{warmUp}, slices.Repeat([]time.Duration{s.Duration}, s.Rounds)...) {
 		for _, p := range proxies {
-			before, began := p.Usage().CPU, time.Now()
+			before, ownBefore, began := p.Usage().CPU, harness.OwnUsage().CPU, time.Now()
 			done, err := drive(p, l.work, l.workers, duration)
 			if err != nil {
 				return fmt.Errorf("%s/%s: %w\n%s", p.name, l.name, err, p.Log())
 			}
 			rates[p] = append(rates[p], done/time.Since(began).Seconds())
+			busy[p] = append(busy[p], (harness.OwnUsage().CPU-ownBefore).Seconds()/time.Since(began).Seconds())
 			costs[p] = append(costs[p], (p.Usage().CPU-before).Seconds()/done*l.costScale)
 		}
 	}
 	for _, p := range proxies {
 		s.speed.Set(p.name, l.column, l.format, harness.Median(rates[p][1:]))
+		s.load.Set(p.name, l.column, "%.0f%%", 100*harness.Median(busy[p][1:]))
 		s.costs.Set(p.name, l.costColumn, "%.1f", harness.Median(costs[p][1:]))
 	}
 	if len(proxies) == len(starters) {

@@ -3,6 +3,7 @@ package proxybench
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/miekg/dns"
@@ -108,7 +110,7 @@ func (w *world) resolve() error {
 }
 
 func (w *world) serve(port string, handle func(net.Conn)) error {
-	listener, err := net.Listen("tcp", originAddr+":"+port)
+	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", originAddr+":"+port)
 	if err != nil {
 		return err
 	}
@@ -122,6 +124,14 @@ func (w *world) serve(port string, handle func(net.Conn)) error {
 		}
 	}()
 	return nil
+}
+
+var readers = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
+
+func readerOn(conn net.Conn) *bufio.Reader {
+	in := readers.Get().(*bufio.Reader)
+	in.Reset(conn)
+	return in
 }
 
 // skipHead reads to the end of an HTTP head, and reports whether its status, if it has one, is 200.
@@ -142,10 +152,11 @@ func answerRequests(conn net.Conn) {
 }
 
 func greet(conn net.Conn) {
-	hello := make([]byte, len(clientHello()))
-	if _, err := io.ReadFull(conn, hello); err == nil {
+	in := readerOn(conn)
+	defer readers.Put(in)
+	if _, err := in.Discard(len(clientHello())); err == nil {
 		_, _ = conn.Write(greeting)
-		_, _ = conn.Read(hello) // until the client leaves
+		_, _ = in.ReadByte() // until the client leaves
 	}
 }
 

@@ -279,8 +279,8 @@ func (p *Pool) Sweep(now time.Time) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	for target, own := range p.kept {
-		for index := len(own.conns) - 1; index >= 0; index-- {
-			if c := own.conns[index]; c.users == 0 && now.Sub(c.lastUsed) >= keepFor {
+		for index, c := range slices.Backward(own.conns) {
+			if c.users == 0 && now.Sub(c.lastUsed) >= keepFor {
 				p.remove(own, index).closeIfDone()
 			}
 		}

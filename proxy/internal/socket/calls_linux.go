@@ -30,7 +30,7 @@ func (c *calls) prepare(conn *net.TCPConn) {
 	c.receive.attempt, c.send.attempt = c.receive.receive, c.send.send
 }
 
-// transfer reports whether the kernel took or gave any bytes.
+// transfer makes one system call, and reports whether it succeeded.
 func (c *call) transfer(trap, fd, flags uintptr) bool {
 	for rest := c.buffer[c.done:]; ; {
 		n, _, errno := unix.RawSyscall6(trap, fd, uintptr(unsafe.Pointer(&rest[0])), uintptr(len(rest)), flags, 0, 0)
@@ -48,9 +48,12 @@ func (c *call) receive(fd uintptr) bool {
 }
 
 func (c *call) send(fd uintptr) bool {
-	for c.done < len(c.buffer) && c.transfer(unix.SYS_SENDTO, fd, unix.MSG_NOSIGNAL) {
+	for c.done < len(c.buffer) {
+		if !c.transfer(unix.SYS_SENDTO, fd, unix.MSG_NOSIGNAL) {
+			return c.errno != unix.EAGAIN
+		}
 	}
-	return c.errno != unix.EAGAIN
+	return true
 }
 
 // run makes the call through wait, which retries whenever the socket is ready.
