@@ -49,7 +49,7 @@ func (s *Server) ownsHost(r *http.Request) bool {
 		(host.Addr == plain(local.AddrPort()) || host.Addr.IsUnspecified() || s.options.LAN.IsOwn(host.Addr)) {
 		return true
 	}
-	return slices.ContainsFunc(s.settings.Load().config.Admin.Hosts, func(own config.Rule) bool {
+	return slices.ContainsFunc(s.config().Admin.Hosts, func(own config.Rule) bool {
 		return own.Name != "" && own.Name == host.Name || own.Prefix.Contains(host.Addr)
 	})
 }

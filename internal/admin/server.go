@@ -16,10 +16,22 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/net/netutil"
 
+	"phishguard/dnsfilter/upstream"
+	"phishguard/internal/alerts"
+	"phishguard/internal/audit"
 	"phishguard/internal/config"
+	"phishguard/internal/devices"
+	"phishguard/internal/events"
+	"phishguard/internal/feeds"
+	"phishguard/internal/fleet"
 	"phishguard/internal/health"
 	"phishguard/internal/lan"
 	"phishguard/internal/listen"
+	"phishguard/internal/logbook"
+	"phishguard/internal/lookback"
+	"phishguard/internal/overrides"
+	"phishguard/internal/reports"
+	"phishguard/policy"
 )
 
 const (
@@ -34,11 +46,30 @@ const (
 
 // Options are what a Server depends on.
 type Options struct {
-	LAN     *lan.View
-	Metrics prometheus.Gatherer
+	Engine    *policy.Engine
+	Events    *events.Recorder
+	LAN       *lan.View
+	Overrides *overrides.Store
+	Audit     *audit.Trail
+	Devices   *devices.Directory
+	Logbook   *logbook.Book
+	History   *lookback.History
+	Reports   *reports.Inbox
+	Alerts    *alerts.Sender
+	Fleet     *fleet.Member
+	Lists     func() []feeds.Status
+	Upstreams func() []upstream.Status
+	Build     func() *Build
+	Metrics   prometheus.Gatherer
 	// Problems returns the health warnings of the whole daemon.
 	Problems func() []string
 	Log      *slog.Logger
+}
+
+// Build is what the daemon runs on now.
+type Build struct {
+	Version, ConfigHash, RulesHash string
+	ModelTrained                   time.Time
 }
 
 // Server serves the admin's endpoints.
@@ -63,9 +94,6 @@ type settings struct {
 
 // New returns a server that listens once Prepare's change is committed.
 func New(options Options) *Server {
-	if options.LAN == nil {
-		options.LAN = &lan.View{}
-	}
 	s := &Server{options: options, started: time.Now()}
 	s.http = &http.Server{
 		Handler: s.guard(s.newMux()), MaxHeaderBytes: maxHeaderBytes,
@@ -116,6 +144,8 @@ func (s *Server) Prepare(change *listen.Change, cfg *config.Config) error {
 	})
 	return s.listeners.Prepare(change, cfg.Admin.Listen)
 }
+
+func (s *Server) config() *config.Config { return s.settings.Load().config }
 
 func (s *Server) use(next *settings) {
 	var err error

@@ -25,9 +25,8 @@ import (
 
 const (
 	// An alert about the same thing is held back for this long.
-	repeatAfter      = time.Hour
-	staleRepeatAfter = 24 * time.Hour
-	maxSubjects      = 2048
+	repeatAfter = time.Hour
+	maxSubjects = 2048
 	// One infected device must not flood a channel, nor use up what the others may send.
 	threatsPerClient = 10
 	threatWindow     = 10 * time.Minute
@@ -150,9 +149,7 @@ func (s *Sender) isNews(alert *Alert) bool {
 	if len(s.quietUntil) >= maxSubjects {
 		clear(s.quietUntil) // which at worst repeats an alert
 	}
-	if s.quietUntil[subject] = now.Add(repeatAfter); alert.Kind == config.AlertStaleList {
-		s.quietUntil[subject] = now.Add(staleRepeatAfter)
-	}
+	s.quietUntil[subject] = now.Add(repeatAfter)
 	return true
 }
 

@@ -222,3 +222,15 @@ func parseAlone[T any](text string) (T, error) {
 	}
 	return parsed.(T), err
 }
+
+// LocksAllOf reports whether a locked_block entry covers everything that rule does.
+func (p *Policy) LocksAllOf(rule Rule) bool {
+	name, prefix := rule.Name, rule.Prefix
+	if rule.URL != nil {
+		name, prefix = rule.URL.Name, netip.PrefixFrom(rule.URL.Addr, rule.URL.Addr.BitLen())
+	}
+	return slices.ContainsFunc(p.LockedBlock, func(locked Rule) bool {
+		return locked.String() == rule.String() || locked.Name != "" && name.Under(locked.Name) ||
+			locked.Prefix.Contains(prefix.Addr()) && locked.Prefix.Bits() <= prefix.Bits()
+	})
+}

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"slices"
 	"sync"
 	"time"
 )
@@ -72,6 +73,11 @@ func (r *Recorder) Activity(count, minutes int) []Period {
 		}
 	}
 	return periods
+}
+
+// ActiveMinutes returns the minutes of the last day in which anything happened.
+func (r *Recorder) ActiveMinutes() []Period {
+	return slices.DeleteFunc(r.Activity(activityMinutes, 1), func(p Period) bool { return p.Requests == 0 })
 }
 
 // RestoreActivity adds periods from before a restart, given oldest first.

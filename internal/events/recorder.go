@@ -115,7 +115,7 @@ func (r *Recorder) Record(source Source, req *policy.Request, verdict policy.Ver
 	now, clientHash := time.Duration(r.clock.Load()), hashOf(req.Client.Addr)
 	client := r.clients.of(&req.Client, clientHash, now)
 	client.requests.Add(1)
-	if verdict.Action != policy.Block && r.outlets.History != nil && verdict.Policy.LookBack > 0 && !req.Unscored {
+	if verdict.Action != policy.Block && r.outlets.History != nil && verdict.Policy.LookBack > 0 && !req.Unscored && source != Firewall {
 		r.noteVisit(source, req, verdict, clientHash, now)
 	}
 	l := &r.allowed

@@ -158,3 +158,14 @@ func (o Override) String() string {
 }
 
 func breaksLine(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) }
+
+// Change describes the latest change to o, for the audit trail.
+func (o Override) Change() string {
+	switch {
+	case o.Removed:
+		return "removed: " + o.String()
+	case o.Note != "":
+		return o.String() + " (" + o.Note + ")"
+	}
+	return o.String()
+}

@@ -13,11 +13,11 @@ import (
 
 const (
 	continuePath = "/continue"
-	// maxFormBytes is many times the one field that the form has.
-	maxFormBytes = 4096
+	// maxFormBytes holds a token, and a comment in any script.
+	maxFormBytes = 8192
 )
 
-// offer is a continue that a device has been shown and may use once.
+// offer is a continue, or a report, that a device has been shown and may use once.
 type offer struct {
 	token string
 	host  weburl.Host
@@ -48,27 +48,27 @@ func (s *Site) offer(f *finding, wanted string) *notice {
 	return n
 }
 
+// offerWithReport is offer for a page about one stop, from which it can also be reported.
+func (s *Site) offerWithReport(f *finding, wanted string) *notice {
+	n := s.offer(f, wanted)
+	if s.fileReport != nil {
+		n.ReportToken = rand.Text()
+		s.reportOffers.add(f.client, offer{token: n.ReportToken, host: f.request.Host, wanted: wanted})
+	}
+	return n
+}
+
 func (s *Site) serveContinue(w http.ResponseWriter, r *http.Request, client policy.Client) {
-	accepted, ok := s.takeOffer(w, r, client)
-	if !ok {
-		s.Fail(w, r, http.StatusForbidden, Failure{
-			Title:  "This button no longer works",
-			Advice: "It works once, for a few minutes, on the device that it was shown on. Open the site again for a new one.",
-		})
+	f, accepted := s.takeOffer(w, r, client, &s.offers)
+	if f == nil {
 		return
 	}
-	var target *weburl.URL
-	if parsed, err := parseReturnURL(accepted.wanted); err == nil {
-		target = &parsed
-	}
-	// Lists and policies may have changed since the page was shown.
-	f := s.find(client, accepted.host, target, s.stopsOf(client, accepted.host))
 	if f.verdict.Action != policy.Allow && (!f.canContinue() || f.isShared() && !accepted.shared) {
 		render(w, http.StatusForbidden, "stopped", s.offer(f, accepted.wanted))
 		return
 	}
 	s.lift(f)
-	if target == nil {
+	if accepted.wanted == "" {
 		render(w, http.StatusOK, "continued", struct{ Host, Link string }{accepted.host.String(), linkTo(accepted.host)})
 		return
 	}
@@ -76,9 +76,26 @@ func (s *Site) serveContinue(w http.ResponseWriter, r *http.Request, client poli
 	w.WriteHeader(http.StatusSeeOther)
 }
 
-// takeOffer uses up the offer that r accepts, if r comes from our own page on
-// the device that was given it.
-func (s *Site) takeOffer(w http.ResponseWriter, r *http.Request, client policy.Client) (offer, bool) {
+// takeOffer uses up the offer that r accepts, and finds how things stand now, as lists
+// and policies may have changed. If there is no such offer, it answers r and returns nil.
+func (s *Site) takeOffer(w http.ResponseWriter, r *http.Request, client policy.Client, offers *ledger[offer]) (*finding, offer) {
+	accepted, ok := acceptedOffer(w, r, client, offers)
+	if !ok {
+		s.Fail(w, r, http.StatusForbidden, Failure{
+			Title:  "This button no longer works",
+			Advice: "It works once, for a few minutes, on the device that it was shown on. Open the site again for a new one.",
+		})
+		return nil, accepted
+	}
+	var target *weburl.URL
+	if parsed, err := parseReturnURL(accepted.wanted); err == nil {
+		target = &parsed
+	}
+	return s.find(client, accepted.host, target, s.stopsOf(client, accepted.host)), accepted
+}
+
+// acceptedOffer finds one only if r comes from our own page, on the device that was given it.
+func acceptedOffer(w http.ResponseWriter, r *http.Request, client policy.Client, offers *ledger[offer]) (offer, bool) {
 	scheme := "http://"
 	if r.TLS != nil {
 		scheme = "https://"
@@ -88,7 +105,7 @@ func (s *Site) takeOffer(w http.ResponseWriter, r *http.Request, client policy.C
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 	token := []byte(r.PostFormValue("token"))
-	taken, found := s.offers.take(func(e entry[offer]) bool {
+	taken, found := offers.take(func(e entry[offer]) bool {
 		return e.device == client.Device() && subtle.ConstantTimeCompare([]byte(e.fact.token), token) == 1
 	})
 	return taken.fact, found

@@ -30,6 +30,9 @@ type notice struct {
 	ContinueLink string
 	ContinueFor  string
 	Shared       bool
+	// The same holds for ReportToken and ReportLink.
+	ReportToken, ReportLink string
+	ReportExpanded          bool
 	// Expanded shows the button at once, to someone who already asked for it.
 	Expanded bool
 }

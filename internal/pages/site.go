@@ -6,12 +6,15 @@ package pages
 import (
 	"crypto/x509"
 	"net/http"
+	"net/netip"
 	"strings"
 	"sync/atomic"
 
+	"phishguard/internal/config"
 	"phishguard/internal/domain"
 	"phishguard/internal/events"
 	"phishguard/internal/lan"
+	"phishguard/internal/reports"
 	"phishguard/internal/weburl"
 	"phishguard/policy"
 )
@@ -34,9 +37,12 @@ type Site struct {
 	options   Options
 	placement atomic.Pointer[placement]
 	offers    ledger[offer]
-	probes    ledger[string]
-	resolvers ledger[resolver]
-	secureDNS ledger[struct{}]
+	// reportOffers are apart, so that their tokens lift nothing.
+	reportOffers ledger[offer]
+	fileReport   func(reports.Report, netip.Addr, config.MAC) bool
+	probes       ledger[string]
+	resolvers    ledger[resolver]
+	secureDNS    ledger[struct{}]
 }
 
 // New returns a site.
@@ -72,6 +78,8 @@ func (s *Site) Serve(w http.ResponseWriter, r *http.Request, client policy.Clien
 		handle = s.serveStopped
 	case continuePath:
 		handle, method = s.serveContinue, http.MethodPost
+	case reportPath:
+		handle, method = s.serveReport, http.MethodPost
 	case "/certificate":
 		handle = s.serveCertificateSteps
 	case "/ca.crt":

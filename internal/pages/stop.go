@@ -25,6 +25,9 @@ func (s *Site) Stop(w http.ResponseWriter, r *http.Request, req *policy.Request,
 		if verdict.CanContinue() {
 			n.ContinueLink = home + stoppedLink(r, req) + "&continue"
 		}
+		if s.fileReport != nil {
+			n.ReportLink = home + stoppedLink(r, req) + "&report"
+		}
 		render(w, http.StatusForbidden, "stopped", n)
 		return
 	}
@@ -82,7 +85,7 @@ func (s *Site) serveStopped(w http.ResponseWriter, r *http.Request, client polic
 		}{target.Host.String(), wanted, s.probeFor(r, client)})
 		return
 	}
-	n := s.offer(f, wanted)
-	n.Expanded = query.Has("continue")
+	n := s.offerWithReport(f, wanted)
+	n.Expanded, n.ReportExpanded = query.Has("continue"), query.Has("report")
 	render(w, http.StatusOK, "stopped", n)
 }

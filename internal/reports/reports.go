@@ -21,10 +21,9 @@ const (
 	fileName    = "reports.json"
 	fileVersion = 1
 	// Past these bounds a report is refused, so that no one can push out another's.
-	maxReports   = 200
-	maxPerClient = 10
-	// MaxComment is the most characters that are kept of a comment.
-	MaxComment = 300
+	maxReports       = 200
+	maxPerClient     = 10
+	maxCommentLength = 300
 )
 
 // Report is one person's word that a stop was a mistake.
@@ -86,7 +85,7 @@ func (i *Inbox) Add(report Report) (Report, bool) {
 		return report, false
 	}
 	comment := []rune(strings.Join(strings.FieldsFunc(report.Comment, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " "))
-	report.ID, report.Time, report.Comment = strings.ToLower(rand.Text()[:12]), time.Now(), string(comment[:min(len(comment), MaxComment)])
+	report.ID, report.Time, report.Comment = strings.ToLower(rand.Text()[:12]), time.Now(), string(comment[:min(len(comment), maxCommentLength)])
 	i.open = slices.Insert(i.open, 0, report)
 	i.save()
 	return report, true
