@@ -32,6 +32,7 @@ func run() int {
 	configPath := root.PersistentFlags().StringP("config", "c", "", "the config `FILE` (default: built-in settings)")
 	root.AddCommand(serveCommand(configPath), validateCommand(configPath), checkCommand(configPath))
 	root.AddCommand(initCommand(configPath), doctorCommand(configPath), firewallCommand(configPath), importCommand())
+	root.AddCommand(remoteCommands(configPath)...)
 
 	err := root.Execute()
 	if status, ok := errors.AsType[exitStatus](err); ok {

@@ -28,6 +28,7 @@ func serveCommand(configPath *string) *cobra.Command {
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, os.Interrupt)
 			defer stop()
 
+			gateway.Version = version
 			running, err := gateway.Start(*configPath, cmd.ErrOrStderr())
 			if err != nil {
 				return err

@@ -55,6 +55,7 @@ type Gateway struct {
 	newLists chan struct{}
 
 	interceptor *intercept.Keeper
+	operations  operations
 
 	setup         atomic.Pointer[setup]
 	reloadProblem atomic.Pointer[string]
@@ -91,7 +92,7 @@ func (g *Gateway) wire() {
 	})
 	g.rdap = rdap.New(rdap.Options{Dial: g.proxy.DialFeed, Bootstrap: g.rdapBootstrap, Log: log, Metrics: registry})
 	g.keeper = feeds.NewKeeper(feeds.Options{Dial: g.proxy.DialFeed, Log: log, Metrics: registry, Changed: g.noteNewLists})
-	g.admin = admin.New(admin.Options{Metrics: registry, Problems: g.problems, Log: log})
+	g.wireOperations(registry)
 }
 
 func (g *Gateway) certificate() *x509.Certificate { return g.proxy.Certificate() }
@@ -120,6 +121,7 @@ func (g *Gateway) load() error {
 	change.OnCommit(func() { // first, so that no listener serves without it
 		g.log.configure(cfg.Log)
 		g.setup.Store(next)
+		g.configureOperations(next)
 		g.useLists()
 	})
 	if err := g.prepare(&change, next); err != nil {
@@ -151,6 +153,7 @@ func (g *Gateway) prepare(change *listen.Change, next *setup) error {
 
 func (g *Gateway) useLists() {
 	g.engine.Use(g.setup.Load().snapshot(g.keeper.Lists(), g.rdap))
+	g.operations.history.UseLists(g.keeper.Lists())
 	// A replaced list is the largest garbage there is, and routers need it back.
 	go debug.FreeOSMemory()
 }
@@ -167,7 +170,7 @@ func (g *Gateway) noteNewLists() {
 func (g *Gateway) Run(ctx context.Context, reloads <-chan os.Signal) {
 	logging, stopLogging := context.WithCancel(context.Background())
 	logged := make(chan struct{})
-	go func() { g.events.Run(logging); close(logged) }()
+	go func() { g.runEvents(logging); close(logged) }()
 	var background sync.WaitGroup
 	background.Go(func() { g.keeper.Run(ctx) })
 	background.Go(func() { trimMemory(ctx) })
@@ -237,7 +240,8 @@ func (g *Gateway) reportLAN(err error) {
 
 // problems returns every health warning.
 func (g *Gateway) problems() []string {
-	problems := slices.Concat(listProblems(g.keeper.Statuses()), g.dns.Problems(), g.proxy.Problems(), g.pages.Problems(), g.interceptor.Problems())
+	problems := slices.Concat(listProblems(g.keeper.Statuses()), g.dns.Problems(), g.proxy.Problems(), g.pages.Problems(), g.interceptor.Problems(),
+		g.admin.Problems(), g.operations.problems())
 	if problem := g.reloadProblem.Load(); problem != nil {
 		problems = append(problems, *problem)
 	}

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"log/slog"
+
 	"phishguard/internal/blocklist"
 	"phishguard/internal/config"
 	"phishguard/internal/doctor"
@@ -8,6 +10,7 @@ import (
 	"phishguard/internal/firewall"
 	"phishguard/internal/intercept"
 	"phishguard/internal/lan"
+	"phishguard/internal/overrides"
 	"phishguard/policy"
 )
 
@@ -36,6 +39,9 @@ func loadOffline(cfg *config.Config) (*offline, error) {
 	o := &offline{setup: s, lists: lists, notes: listProblems(statuses)}
 	o.viewErr, o.engine = o.view.Refresh(), policy.NewEngine(&o.view)
 	o.engine.Use(s.snapshot(lists, nil))
+	saved := overrides.NewStore(o.engine, slog.New(slog.DiscardHandler))
+	saved.Open(cfg.StateDir)
+	o.notes = append(o.notes, saved.Problems()...)
 	return o, nil
 }
 
