@@ -60,6 +60,10 @@ func (s *setup) await(l lookup, stale wire.Reply) (wire.Reply, outcome) {
 	reply, how, found := s.peek(new([]byte), target)
 	if !found {
 		reply, how = s.resolver.await(target, reply)
+	} else if how == fromCache {
+		// Called cached, the local name itself would be prefetched.
+		s.resolver.prefetch(target, &reply)
+		how = fromLocal
 	}
 	rest, err := question.Unpack(&reply)
 	if err != nil || !reply.Answer.IsConclusive() {

@@ -46,17 +46,19 @@ type loopSighting struct {
 	seen time.Time
 }
 
-func (r *route) probeForLoop(stalled domain.Name, isForward bool) {
-	last := r.loop.probe.Load()
+func (r *resolver) probeForLoop(suspect *route, stalled domain.Name) {
+	last := suspect.loop.probe.Load()
 	if last != nil && time.Since(last.sent) < probeInterval {
 		return
 	}
-	if !isForward {
+	if suspect == r.routes[0] {
 		stalled = probeZone
+	} else if isSingleLabel(stalled) && r.forwards[stalled] == nil {
+		stalled = singleLabelZone // a name below the label would come back as a public one
 	}
 	probe := &loopProbe{domain.Name(strings.ToLower(rand.Text())) + "." + stalled, time.Now()}
-	if question, err := wire.AppendQuestion(nil, probe.name, dns.TypeTXT); err == nil && r.loop.probe.CompareAndSwap(last, probe) {
-		r.group.ProbeNearby(question)
+	if question, err := wire.AppendQuestion(nil, probe.name, dns.TypeTXT); err == nil && suspect.loop.probe.CompareAndSwap(last, probe) {
+		suspect.group.ProbeNearby(question)
 	}
 }
 

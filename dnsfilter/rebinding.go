@@ -1,10 +1,8 @@
 package dnsfilter
 
 import (
-	"net"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/miekg/dns"
 
@@ -20,11 +18,6 @@ var servicesWithPrivateAddresses = []domain.Name{
 	"dns.msftncsi.com", "ipv4only.arpa",
 }
 
-// mailBlocklists answer questions about domains with codes in 127.0.0.0/8.
-var mailBlocklists = []domain.Name{
-	"spamhaus.org", "spamhaus.net", "surbl.org", "uribl.com", "dnswl.org", "rspamd.com", "spameatingmonkey.net", "msbl.org",
-}
-
 var (
 	rebindingReason = wire.ExtendedError{
 		Code: dns.ExtendedErrorCodeBlocked,
@@ -33,34 +26,12 @@ var (
 	localhost = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 )
 
-// isBlocklistQuery reports whether a query looks like a mail server's to a
-// blocklist: a reversed address before a zone, or a name in a known list's zone.
-func isBlocklistQuery(name domain.Name, kind uint16) bool {
-	return kind == dns.TypeA && (startsWithReversedAddress(string(name)) || slices.ContainsFunc(mailBlocklists, name.Under))
-}
-
-func startsWithReversedAddress(name string) bool {
-	// Four short labels of hexadecimal digits begin both an IPv4 and an IPv6 address.
-	for range net.IPv4len {
-		end := strings.IndexByte(name[:min(len(name), len("255."))], '.')
-		if end < 0 || strings.Trim(name[:end], "0123456789abcdef") != "" {
-			return false
-		}
-		name = name[end+1:]
-	}
-	return true
-}
-
-// isNoBlocklistCode reports whether addr is anything but a blocklist's answer (RFC 5782).
-func isNoBlocklistCode(addr netip.Addr) bool {
-	return !addr.Is4() || !addr.IsLoopback() || addr == localhost
-}
-
 // guardAgainstRebinding takes the private addresses out of a public name's answer.
 func (x *exchange) guardAgainstRebinding() {
 	name, addrs := x.query.Name, x.request.Addrs
+	x.server.impostors.note(name, addrs)
 	if !x.setup.RebindingProtection || !slices.ContainsFunc(addrs, lan.IsPrivate) || x.setup.mayBePrivate(name) ||
-		isBlocklistQuery(name, x.query.Question.Type()) && !slices.ContainsFunc(addrs, isNoBlocklistCode) {
+		isBlocklistQuery(name, x.query.Question.Type()) && !slices.ContainsFunc(addrs, isNoBlocklistCode) && !x.server.impostors.covers(name) {
 		return
 	}
 	x.server.metrics.rebindings.Inc()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"phishguard/dnsfilter/wire"
 	"phishguard/internal/domain"
 )
 
@@ -59,10 +60,24 @@ func parseRecords(line string) ([]dns.RR, error) {
 	parser := dns.NewZoneParser(strings.NewReader(string(owner)+"."+line[len(fields[0]):]+"\n"), ".", "")
 	parser.SetDefaultTTL(recordTTL)
 	record, ok := parser.Next()
-	if !ok || record.Header().Class != dns.ClassINET || strings.TrimSpace(record.String()) == strings.TrimSpace(record.Header().String()) {
+	if !ok || !isServable(record) {
 		return nil, errRecordSyntax
 	}
 	return []dns.RR{record}, nil
+}
+
+// isServable catches what the zone parser lets by: a record without data, or
+// with data that cannot be sent.
+func isServable(record dns.RR) bool {
+	head := record.Header()
+	if head.Class != dns.ClassINET || !wire.IsDataType(head.Rrtype) || strings.TrimSpace(record.String()) == strings.TrimSpace(head.String()) {
+		return false
+	}
+	question, err := wire.AppendQuestion(nil, nameOf(head.Name), head.Rrtype)
+	if err == nil {
+		_, err = question.Compose(dns.RcodeSuccess, []dns.RR{record}, nil)
+	}
+	return err == nil
 }
 
 func parseHosts(addr netip.Addr, names []string) (parsed []dns.RR, err error) {

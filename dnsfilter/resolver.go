@@ -24,6 +24,8 @@ const (
 	prefetchShare = 10
 	// maxFlights leaves room beside the clients' queries for prefetches and the proxy.
 	maxFlights = maxWaiting + 512
+	// Single labels go where this zone goes, since a router knows its devices by both names.
+	singleLabelZone = "lan"
 )
 
 var (
@@ -95,8 +97,7 @@ func (r *resolver) close() {
 	}
 }
 
-// forwardFor returns the route of the closest forwarded zone, or nil. Single
-// labels go where "lan" goes, since a router knows its devices by both names.
+// forwardFor returns the route of the closest forwarded zone, or nil.
 func (r *resolver) forwardFor(l lookup) *route {
 	if len(r.forwards) == 0 {
 		return nil
@@ -107,7 +108,7 @@ func (r *resolver) forwardFor(l lookup) *route {
 		}
 	}
 	if isSingleLabel(l.name) && !asksAboutDelegation(l.name, l.question.Type()) {
-		return r.forwards["lan"]
+		return r.forwards[singleLabelZone]
 	}
 	return nil
 }
@@ -224,7 +225,7 @@ func (r *resolver) land(f *flight, l lookup, started time.Duration) {
 		close(f.landed)
 	}
 	if f.shared && r.server.now()-started >= loopSuspicion {
-		f.route.probeForLoop(l.name, f.route != r.routes[0])
+		r.probeForLoop(f.route, l.name)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"hash/maphash"
 	"log/slog"
 	"net/netip"
 	"runtime/debug"
@@ -63,6 +64,7 @@ type Server struct {
 	connections quota
 	strangers   quota // connections that only a client id can get served
 	lastPanic   atomic.Int64
+	impostors   impostors
 
 	udp             listen.Group[*udpListener]
 	tcp, tls, https listen.Group[*streamListener]
@@ -83,6 +85,7 @@ func New(options Options) *Server {
 	started := time.Now()
 	s := &Server{options: options, now: func() time.Duration { return time.Since(started) }}
 	s.metrics = newMetrics(s)
+	s.impostors.seed = maphash.MakeSeed()
 	s.exchanges.New = func() any { return &exchange{server: s} }
 	s.workers.idle = make(chan *exchange)
 	s.waiting.total, s.waiting.each = maxWaiting, maxWaitingPerClient

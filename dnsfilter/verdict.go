@@ -18,12 +18,17 @@ const ownTTL = 10
 // overrule replaces the reply with the gateway's own where the verdict or the
 // name calls for that, and reports whether it did.
 func (x *exchange) overrule(verdict policy.Verdict, how *outcome) bool {
+	name := x.query.Name
+	rcode, isBypass := bypassRcode(name)
+	isBypass = isBypass && verdict.Policy.StopBypass
 	if verdict.Action != policy.Allow && x.stop(verdict) {
-		*how = stopped
+		if *how = stopped; isBypass { // an address would not tell the device to stay
+			x.own = wire.Negative(x.own, rcode, ownTTL)
+			x.reply.Answer = x.own
+		}
 		return true
 	}
-	name := x.query.Name
-	if rcode, isBypass := bypassRcode(name); isBypass && verdict.Policy.StopBypass && verdict.Cause != policy.ByRule {
+	if isBypass && verdict.Cause != policy.ByRule {
 		x.answerNothing(rcode)
 	} else if name.Under("internal") && x.server.options.Pages.Claims(name, x.request.Client) {
 		x.answerAddress(x.pageAddresses())

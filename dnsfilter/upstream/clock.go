@@ -14,7 +14,7 @@ import (
 // A router without a battery boots in the past. Then no certificate is valid
 // yet, so its time server's name does not resolve, so it stays in the past.
 
-var timeServerName = regexp.MustCompile(`(^|\.)(s?ntp|time)[0-9]*(-[a-z0-9-]+)?\.[^.]+\.|(^|\.)ntp\.[^.]+$`)
+var timeServerName = regexp.MustCompile(`(^|\.)(s?ntp|nts|(ptb)?time|clock|tick|tock)[0-9]*(-[a-z0-9-]+)?\.[^.]+\.|(^|\.)ntp\.[^.]+$`)
 
 func isTimeServer(name domain.Name) bool { return timeServerName.MatchString(string(name)) }
 

@@ -8,9 +8,11 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"phishguard/dnsfilter/wire"
 )
@@ -44,15 +46,7 @@ func newHTTPS(to *endpoint, secure *tls.Config) *https {
 func (h *https) exchange(ctx context.Context, question wire.Question) (wire.Answer, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, attemptTimeout, errTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.url, bytes.NewReader(question.AppendQuery(nil, 0, true)))
-	if err != nil {
-		return nil, err
-	}
-	// An empty Idempotency-Key is not sent, but lets a POST be repeated on a new connection.
-	request.Header = http.Header{
-		"Content-Type": {wire.MediaType}, "Accept": {wire.MediaType}, "User-Agent": {""}, "Idempotency-Key": nil,
-	}
-	response, err := h.client.RoundTrip(request)
+	response, err := h.post(ctx, question.AppendQuery(nil, 0, true))
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +59,24 @@ func (h *https) exchange(ctx context.Context, question wire.Question) (wire.Answ
 		return nil, err
 	}
 	return digestOwn(question, reply)
+}
+
+// post tries again if a kept connection turns out to be dead, which net/http
+// does not do for HTTP/2.
+func (h *https) post(ctx context.Context, query []byte) (*http.Response, error) {
+	var reused atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { reused.Store(got.Reused) }})
+	for tries := 1; ; tries++ {
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.url, bytes.NewReader(query))
+		if err != nil {
+			return nil, err
+		}
+		request.Header = http.Header{"Content-Type": {wire.MediaType}, "Accept": {wire.MediaType}, "User-Agent": {""}}
+		response, err := h.client.RoundTrip(request)
+		if err == nil || !reused.Swap(false) || ctx.Err() != nil || tries == maxAttempts {
+			return response, err
+		}
+	}
 }
 
 func (h *https) close() { h.client.CloseIdleConnections() }

@@ -56,10 +56,17 @@ func (q *Query) Parse(packet []byte) (rcode int) {
 		return rcode
 	}
 	q.makeQuestion()
-	if kind := q.Question.Type(); kind == dns.TypeAXFR || kind == dns.TypeIXFR || uint16At(q.typed, len(q.typed)-2) != dns.ClassINET {
+	if kind := q.Question.Type(); !IsDataType(kind) && kind != dns.TypeANY || uint16At(q.typed, len(q.typed)-2) != dns.ClassINET {
 		return dns.RcodeRefused
 	}
 	return dns.RcodeSuccess
+}
+
+// IsDataType tells the types that a zone can hold from those that steer a
+// message or ask for a transfer (RFC 6895, section 3.1).
+func IsDataType(kind uint16) bool {
+	const firstMetaType = 128
+	return kind != 0 && kind != dns.TypeOPT && (kind < firstMetaType || kind > dns.TypeANY)
 }
 
 func (q *Query) readQuestion(packet []byte) bool {

@@ -24,7 +24,7 @@ func (q Question) Compose(rcode int, answer, authority []dns.RR) (Answer, error)
 // Unpack returns the records of a reply to the question, for the rare answer
 // that has to be taken apart.
 func (q Question) Unpack(reply *Reply) (*dns.Msg, error) {
-	query, message := Query{typed: q.section()}, new(dns.Msg)
+	query, message := Query{Question: q, typed: q.section()}, new(dns.Msg)
 	if err := message.Unpack(query.AppendReply(nil, reply, Stream)); err != nil {
 		return nil, fmt.Errorf("unpacking an answer: %w", err)
 	}

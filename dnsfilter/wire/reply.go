@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"unicode/utf8"
 
 	"github.com/miekg/dns"
@@ -84,6 +85,9 @@ func (q *Query) appendReply(out []byte, reply *Reply, channel Channel, extendedR
 	if reply.Age > 0 {
 		reply.ageRecords(out[len(out)-len(records):])
 	}
+	if counts[answerSection] > 0 && records[0] != pointerMark {
+		q.echoCase(out[len(out)-len(records):])
+	}
 	if q.udpSize == 0 {
 		return out
 	}
@@ -91,6 +95,16 @@ func (q *Query) appendReply(out []byte, reply *Reply, channel Channel, extendedR
 		opt.padTo = min(roundUp(len(out)-start+opt.size()+optionHeadSize, replyPadding), limit)
 	}
 	return opt.appendTo(out, start)
+}
+
+// echoCase is for an upstream that spells owners out, where others point at the question.
+func (q *Query) echoCase(records []byte) {
+	size := len(q.typed) - questionTailSize
+	for found, ok := recordAt(records, 0); ok; found, ok = recordAt(records, found.end) {
+		if owner := records[found.start : found.data-recordHeadSize]; bytes.Equal(owner, q.Question[:size]) {
+			copy(owner, q.typed)
+		}
+	}
 }
 
 func (q *Query) replyFlags(a Answer) uint16 {

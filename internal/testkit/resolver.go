@@ -40,15 +40,6 @@ func NewResolver(t testing.TB, lines ...string) *Resolver {
 	return r
 }
 
-// FreeDNSAddr returns a loopback address whose UDP and TCP ports were free just now.
-func FreeDNSAddr(t testing.TB) netip.AddrPort {
-	t.Helper()
-	packets, streams := listenOnBoth(t)
-	defer packets.Close()
-	defer streams.Close()
-	return netip.MustParseAddrPort(streams.Addr().String())
-}
-
 func listenOnBoth(t testing.TB) (net.PacketConn, net.Listener) {
 	t.Helper()
 	for range 20 {
