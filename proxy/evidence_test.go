@@ -145,7 +145,7 @@ func TestASlowKitIsCutOffAndItsDevicesNextRequestStopped(t *testing.T) {
 	client := g.client(explicit, false)
 	req := must(http.NewRequest(http.MethodGet, "http://"+kitHost+"/slow", nil))
 	req.Header.Set("Accept", "text/html")
-	resp := must(client.Do(req))
+	resp := must(client.Do(req)) //nolint:bodyclose // it is closed below
 	defer resp.Body.Close()
 	must(io.ReadFull(resp.Body, make([]byte, len(start))))
 	close(delivered)
