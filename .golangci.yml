@@ -3,6 +3,7 @@ linters:
   default: standard
   enable:
     - bodyclose
+    - depguard
     - errorlint
     - forbidigo
     - gocognit
@@ -16,6 +17,13 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
+    depguard:
+      rules:
+        daemon:
+          files: ["$all", "!$test", "!**/internal/lab/**", "!**/bench/**"]
+          deny:
+            - {pkg: html/template, desc: "it keeps every method in the binary, which costs 3 MB"}
+            - {pkg: text/template, desc: "it keeps every method in the binary, which costs 3 MB"}
     forbidigo:
       analyze-types: true
       forbid:

@@ -3,17 +3,13 @@
 package firstrun
 
 import (
-	"bytes"
-	_ "embed"
 	"errors"
 	"fmt"
 	"net/netip"
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"text/template"
 
 	"phishguard/internal/config"
 	"phishguard/internal/domain"
@@ -109,17 +105,6 @@ func privateAddresses(link lan.Link) []netip.Prefix {
 	return slices.DeleteFunc(slices.Clone(link.Addresses), func(address netip.Prefix) bool { return !address.Addr().IsPrivate() })
 }
 
-// blanks are what the presets leave open.
-type blanks struct {
-	OpenWrt               bool
-	Interfaces            []string
-	DNS, Pages, Proxy     []netip.AddrPort
-	Zones                 []domain.Name
-	Networks, GuestRanges []netip.Prefix
-	// NameServer knows the LAN's names, if it is valid.
-	NameServer netip.Addr
-}
-
 func (m Machine) zones() []domain.Name {
 	zones := append([]domain.Name{"lan"}, m.SearchDomains...)
 	slices.Sort(zones)
@@ -192,31 +177,9 @@ func (m Machine) otherHolder(protocol string, addr netip.Addr, port uint16) (lis
 	return holder, held && !holder.IsPhishguard()
 }
 
-//go:embed presets.tmpl
-var presetText string
-
-var needsQuotes = regexp.MustCompile(`[][]|^[^a-z0-9]|:$`)
-
-var presets = template.Must(template.New("").Funcs(template.FuncMap{
-	// list writes any slice whose items print without spaces.
-	"list": func(items any) string {
-		printed := fmt.Sprint(items)
-		words := strings.Fields(printed[1 : len(printed)-1])
-		for i, word := range words {
-			if needsQuotes.MatchString(word) {
-				words[i] = strconv.Quote(word)
-			}
-		}
-		return "[" + strings.Join(words, ", ") + "]"
-	},
-}).Parse(presetText))
-
 func (d *Draft) fill(b blanks) error {
-	var text bytes.Buffer
-	if err := presets.ExecuteTemplate(&text, d.Preset, b); err != nil {
-		return err
-	}
-	d.Config = text.Bytes()
-	_, err := config.Parse(text.String())
+	text := map[string]func() string{Home: b.home, Office: b.office, Router: b.router}[d.Preset]()
+	d.Config = []byte(text)
+	_, err := config.Parse(text)
 	return err
 }

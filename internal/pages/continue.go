@@ -64,12 +64,12 @@ func (s *Site) serveContinue(w http.ResponseWriter, r *http.Request, client poli
 		return
 	}
 	if f.verdict.Action != policy.Allow && (!f.canContinue() || f.isShared() && !accepted.shared) {
-		render(w, http.StatusForbidden, "stopped", s.offer(f, accepted.wanted))
+		render(w, http.StatusForbidden, stoppedPage(s.offer(f, accepted.wanted)))
 		return
 	}
 	s.lift(f)
 	if accepted.wanted == "" {
-		render(w, http.StatusOK, "continued", struct{ Host, Link string }{accepted.host.String(), linkTo(accepted.host)})
+		render(w, http.StatusOK, continuedPage(accepted.host))
 		return
 	}
 	w.Header().Set("Location", accepted.wanted)

@@ -12,22 +12,23 @@ import (
 const maxHomeNotices = 20
 
 // probeView makes a page look up a probe name and then load itself once more.
+// The zero value does neither.
 type probeView struct {
 	Name domain.Name
 	Next string
 }
 
-func (s *Site) probeFor(r *http.Request, client policy.Client) *probeView {
+func (s *Site) probeFor(r *http.Request, client policy.Client) probeView {
 	query := r.URL.Query()
 	if query.Has("checked") || r.TLS != nil {
-		return nil
+		return probeView{}
 	}
 	name := s.newProbe(client)
 	if name == "" {
-		return nil
+		return probeView{}
 	}
 	query.Set("checked", "1")
-	return &probeView{Name: name, Next: r.URL.Path + "?" + query.Encode()}
+	return probeView{Name: name, Next: r.URL.Path + "?" + query.Encode()}
 }
 
 // serveHome tells the device that asks whether it is protected, and what was just stopped.
@@ -47,15 +48,8 @@ func (s *Site) serveHome(w http.ResponseWriter, r *http.Request, client policy.C
 			notices = append(notices, n)
 		}
 	}
-	render(w, http.StatusOK, "home", struct {
-		Notices             []*notice
-		Client, Policy      string
-		BlockTest, WarnTest domain.Name
-		HasCertificate      bool
-		HasProxy            bool
-		Protection          *protection
-	}{
-		notices, client.Addr.String(), s.options.Engine.PolicyFor(client).Name, policy.BlockTestName, policy.WarnTestName,
-		s.certificate() != nil, s.proxyFor(r, client).IsValid(), s.protectionOf(r, client),
-	})
+	render(w, http.StatusOK, homePage(s.protectionOf(r, client), notices, device{
+		client: client, policy: s.options.Engine.PolicyFor(client).Name,
+		hasCertificate: s.certificate() != nil, hasProxy: s.proxyFor(r, client).IsValid(),
+	}))
 }

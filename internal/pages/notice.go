@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"phishguard/internal/domain"
-	"phishguard/internal/weburl"
 	"phishguard/policy"
 )
 
@@ -112,6 +111,3 @@ func inWords(d time.Duration) string {
 	}
 	return fmt.Sprintf("%d %ss", count, name)
 }
-
-// linkTo returns an address at which a person can try host again.
-func linkTo(host weburl.Host) string { return "https://" + host.String() + "/" }

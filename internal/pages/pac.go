@@ -4,18 +4,14 @@ import (
 	_ "embed"
 	"net/http"
 	"net/netip"
-	"text/template"
+	"strconv"
+	"strings"
 
-	"phishguard/internal/domain"
 	"phishguard/policy"
 )
 
-//go:embed templates/proxy.pac
+//go:embed assets/proxy.pac
 var pacSource string
-
-// Only canonical names and addresses are written into the script, and neither
-// can hold a quote.
-var pacTemplate = template.Must(template.New("").Parse(pacSource))
 
 // proxyFor returns an address of the explicit proxy that client can reach.
 func (s *Site) proxyFor(r *http.Request, client policy.Client) netip.AddrPort {
@@ -40,9 +36,10 @@ func (s *Site) servePAC(w http.ResponseWriter, r *http.Request, client policy.Cl
 		return
 	}
 	w.Header().Set("Content-Type", "application/x-ns-proxy-autoconfig")
-	_ = pacTemplate.Execute(w, struct { // fails only if the client has gone
-		Proxy netip.AddrPort
-		Home  domain.Name
-		Zones []domain.Name
-	}{proxy, HomeName, s.placement.Load().localZones})
+	var zones []string
+	for _, zone := range s.placement.Load().localZones {
+		zones = append(zones, strconv.Quote("."+string(zone)))
+	}
+	blanks := strings.NewReplacer("$proxy", proxy.String(), "$home", string(HomeName), "$zones", strings.Join(zones, ", "))
+	_, _ = blanks.WriteString(w, pacSource) // fails only if the client has gone
 }

@@ -19,12 +19,11 @@ import (
 // probesPerCheck is enough to catch a device that takes turns between two resolvers.
 const probesPerCheck = 6
 
-// protection is the answer. Its fields name parts of home.html.
+// protection is the answer.
 type protection struct {
-	// State is checking, protected, proxied, partly, unprotected, watched or unknown.
-	State string
+	State state
 	// Bypasses are the ways round the gateway, the likeliest first.
-	Bypasses []string
+	Bypasses []bypass
 	// Probes are to be looked up before the page loads Next.
 	Probes []domain.Name
 	Next   string
@@ -41,15 +40,15 @@ func (s *Site) protectionOf(r *http.Request, client policy.Client) *protection {
 	test := s.options.Engine.Decide(&policy.Request{Client: client, Host: weburl.Host{Name: policy.BlockTestName}})
 	switch {
 	case test.Action < test.Judged:
-		p.State = "watched"
+		p.State = watched
 	case r.URL.IsAbs():
-		p.State = "proxied"
+		p.State = proxied
 	case r.TLS != nil: // the probes are plain HTTP, which a secure page may not load
-		p.State = "unknown"
+		p.State = untestable
 	case arrived+lost == 0:
 		s.startCheck(p, client)
 	case lost == 0:
-		p.State = "protected"
+		p.State = protected
 	default:
 		host, _, _ := weburl.ParseAuthority(r.Host, 0)
 		s.findBypasses(p, arrived > 0 || host.Name == HomeName)
@@ -59,7 +58,7 @@ func (s *Site) protectionOf(r *http.Request, client policy.Client) *protection {
 
 func (s *Site) startCheck(p *protection, client policy.Client) {
 	check := strings.ToLower(rand.Text())
-	p.State, p.Next = "checking", "/?checked="+check
+	p.State, p.Next = checking, "/?checked="+check
 	for i := range probesPerCheck {
 		label := check + strconv.Itoa(i)
 		s.probes.add(client, label)
@@ -85,16 +84,16 @@ func (s *Site) countProbes(client policy.Client, check string) (arrived, lost in
 
 // findBypasses ranks the causes. atTimes is whether some look-ups do come here.
 func (s *Site) findBypasses(p *protection, atTimes bool) {
-	p.State = "unprotected"
+	p.State = unprotected
 	if atTimes {
-		p.State = "partly"
+		p.State = partlyProtected
 	}
-	p.Bypasses = []string{"second", "secure"}
+	p.Bypasses = []bypass{secondServer, secureDNS}
 	if s.placement.Load().intercepts {
 		slices.Reverse(p.Bypasses) // on a router, no plain resolver is out of its reach
 	}
 	// Where the LAN has IPv6, its router announces a resolver that DHCP's settings do not change.
 	if !s.placement.Load().intercepts && slices.ContainsFunc(s.options.LAN.Addresses(), netip.Addr.Is6) {
-		p.Bypasses = slices.Insert(p.Bypasses, 0, "ipv6")
+		p.Bypasses = slices.Insert(p.Bypasses, 0, routersIPv6)
 	}
 }

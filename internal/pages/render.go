@@ -2,25 +2,61 @@ package pages
 
 import (
 	"crypto/sha256"
-	"embed"
+	_ "embed"
 	"encoding/base64"
-	"html/template"
+	"fmt"
+	"html"
+	"io"
 	"net/http"
-	"unicode"
-	"unicode/utf8"
 )
 
-var (
-	//go:embed templates/*.html
-	templateFiles embed.FS
-	//go:embed templates/style.css
-	styleSheet string
+//go:embed assets/style.css
+var styleSheet string
+
+// markup is HTML that is safe to send: a literal, or what fill returns.
+// html/template is not used because it stops the linker from dropping unused
+// methods, which costs a router 3 MB of flash and of memory.
+type markup string
+
+// fill puts values in place of each %s, escaping all that are not markup. They
+// may stand in text and in quoted attributes.
+func fill(pattern markup, values ...any) markup {
+	escaped := make([]any, len(values))
+	for i, value := range values {
+		safe, isMarkup := value.(markup)
+		if !isMarkup {
+			safe = markup(html.EscapeString(fmt.Sprint(value)))
+		}
+		escaped[i] = safe
+	}
+	return markup(fmt.Sprintf(string(pattern), escaped...))
+}
+
+// when returns content if shown, and otherwise nothing.
+func when(shown bool, content markup) markup {
+	if shown {
+		return content
+	}
+	return ""
+}
+
+// tone is a page's colour and icon.
+type tone string
+
+const (
+	plainTone tone = "plain"
+	warnTone  tone = "warn"
+	blockTone tone = "block"
 )
 
-var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"style":    func() template.CSS { return template.CSS(styleSheet) },
-	"sentence": sentence,
-}).ParseFS(templateFiles, "templates/*.html"))
+// page is one page, less the frame that all share.
+type page struct {
+	title string
+	tone  tone
+	body  markup
+	// next, if set, is loaded as soon as the page and its images have been.
+	next string
+}
 
 // contentPolicy allows our one style sheet and the resolver probe: no script,
 // no outside asset, and no frame around the page.
@@ -41,14 +77,30 @@ func protect(w http.ResponseWriter) {
 	header.Set("Referrer-Policy", "same-origin")
 }
 
-func render(w http.ResponseWriter, status int, page string, data any) {
+func render(w http.ResponseWriter, status int, p page) {
+	mark := "M12 7.5v5m0 3.5v.01"
+	if p.tone == plainTone {
+		mark = "m8.5 12 2.5 2.5 4.5-5"
+	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_ = templates.ExecuteTemplate(w, page+".html", data) // fails only if the client has gone
-}
-
-// sentence turns a reason's phrase into one that can stand alone.
-func sentence(phrase string) string {
-	first, size := utf8.DecodeRuneInString(phrase)
-	return string(unicode.ToUpper(first)) + phrase[size:] + "."
+	// Writing fails only if the client has gone.
+	_, _ = io.WriteString(w, string(fill(`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>%s · phishguard</title>
+<link rel="icon" href="data:,">
+<style>%s</style>%s
+</head>
+<body class="%s">
+<main>
+<p class="brand"><svg viewBox="0 0 24 24" aria-hidden="true"><path d="M12 2 4 5v6.5c0 4.7 3.2 8.6 8 10.5 4.8-1.9 8-5.8 8-10.5V5z"/><path class="mark" d="%s"/></svg>phishguard</p>
+%s
+</main>
+</body>
+</html>
+`, p.title, markup(styleSheet), when(p.next != "", fill(`<meta http-equiv="refresh" content="0; url=%s">`, p.next)), p.tone, mark, p.body)))
 }

@@ -28,7 +28,7 @@ func (s *Site) serveReport(w http.ResponseWriter, r *http.Request, client policy
 		Policy: s.options.Engine.PolicyFor(client).Name,
 	}
 	if f.verdict.Action == policy.Allow {
-		render(w, http.StatusOK, "continued", struct{ Host, Link string }{report.Host, linkTo(accepted.host)})
+		render(w, http.StatusOK, continuedPage(accepted.host))
 		return
 	}
 	if report.Reason = events.ReasonText(f.verdict.Explain(&f.request).Reasons); f.request.URL != nil {
@@ -40,5 +40,5 @@ func (s *Site) serveReport(w http.ResponseWriter, r *http.Request, client policy
 		})
 		return
 	}
-	render(w, http.StatusOK, "reported", report.Host)
+	render(w, http.StatusOK, reportedPage(accepted.host))
 }

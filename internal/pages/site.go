@@ -63,7 +63,7 @@ func (s *Site) Serve(w http.ResponseWriter, r *http.Request, client policy.Clien
 	protect(w)
 	switch host, _, _ := weburl.ParseAuthority(r.Host, 0); {
 	case host.Name == policy.WarnTestName || host.Name == policy.BlockTestName:
-		render(w, http.StatusOK, "tested", host.Name)
+		render(w, http.StatusOK, testedPage(host.Name))
 		return
 	case host.Name.Parent() == HomeName:
 		w.WriteHeader(http.StatusNoContent) // a probe, whose look-up was all that mattered
@@ -109,7 +109,7 @@ type Failure struct {
 func (s *Site) Fail(w http.ResponseWriter, r *http.Request, status int, failure Failure) {
 	protect(w)
 	if IsNavigation(r) {
-		render(w, status, "failure", failure)
+		render(w, status, failurePage(failure))
 		return
 	}
 	line := strings.TrimSpace("phishguard: " + failure.Title + ". " + failure.Advice)

@@ -28,7 +28,7 @@ func (s *Site) Stop(w http.ResponseWriter, r *http.Request, req *policy.Request,
 		if s.fileReport != nil {
 			n.ReportLink = home + stoppedLink(r, req) + "&report"
 		}
-		render(w, http.StatusForbidden, "stopped", n)
+		render(w, http.StatusForbidden, stoppedPage(n))
 		return
 	}
 	line := n.line()
@@ -79,13 +79,10 @@ func (s *Site) serveStopped(w http.ResponseWriter, r *http.Request, client polic
 	}
 	f := s.find(client, target.Host, &target, s.stopsOf(client, target.Host))
 	if f.verdict.Action == policy.Allow {
-		render(w, http.StatusOK, "clear", struct {
-			Host, Link string
-			Probe      *probeView
-		}{target.Host.String(), wanted, s.probeFor(r, client)})
+		render(w, http.StatusOK, clearPage(target.Host, wanted, s.probeFor(r, client)))
 		return
 	}
 	n := s.offerWithReport(f, wanted)
 	n.Expanded, n.ReportExpanded = query.Has("continue"), query.Has("report")
-	render(w, http.StatusOK, "stopped", n)
+	render(w, http.StatusOK, stoppedPage(n))
 }
