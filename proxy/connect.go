@@ -28,6 +28,7 @@ var firstReaders = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
 // server would only set up buffers and goroutines to be thrown away.
 func (s *Server) serveExplicit(conn *clientConn) {
 	defer s.survive(conn)
+	growStack(0)
 	x, err := s.readPlainConnect(conn)
 	switch {
 	case err != nil:
@@ -40,6 +41,15 @@ func (s *Server) serveExplicit(conn *clientConn) {
 			s.serveStream(x.accepted)
 		}
 	}
+}
+
+// growStack makes room for a dial now, while the stack is cheap to move. The
+// collector shrinks it again once the tunnel is idle.
+//
+//go:noinline
+func growStack(index int) byte {
+	var room [4 << 10]byte
+	return room[index]
 }
 
 // readPlainConnect returns the exchange for a faultless CONNECT that has arrived
@@ -121,7 +131,7 @@ func (s *Server) reachTarget(accepted *stream, r *route) (err error) {
 	case r.err != nil:
 		return r.err
 	case !s.inspects(r.verdict.Policy, r.request.Host):
-		accepted.origin, err = s.dial(accepted.conn, r)
+		accepted.origin, err = s.dial(r)
 	}
 	return err
 }

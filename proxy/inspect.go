@@ -102,7 +102,7 @@ func (s *Server) serveUndeclared(t *stream, secured *tls.Conn, host weburl.Host)
 // relayInside joins a terminated connection to a verified one to its origin.
 func (s *Server) relayInside(t *stream, client halfCloser, host weburl.Host) error {
 	conn := t.conn
-	socket, err := s.dial(conn, &t.route)
+	socket, err := s.dial(&t.route)
 	if err != nil {
 		return err
 	}

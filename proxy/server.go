@@ -117,7 +117,7 @@ func newServer(options Options, outside network) *Server {
 		ErrorLog:                     slog.NewLogLogger(serverLog{options.Log.Handler()}, slog.LevelDebug),
 	}
 	for door := range entrances {
-		s.listeners[door].Open = listen.TCPWithoutKeepAlive
+		s.listeners[door].Open = listen.PlainTCP
 		s.listeners[door].Serve = func(listener *net.TCPListener) { s.accept(listener, door) }
 	}
 	return s

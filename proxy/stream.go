@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"net"
 	"os"
@@ -191,8 +192,9 @@ func (s *Server) refuse(t *stream, protocol sniff.Protocol) {
 	_ = t.conn.Close()
 }
 
-func (s *Server) dial(conn *clientConn, r *route) (*net.TCPConn, error) {
-	socket, _, err := origin.Connector(s.connect).Race(conn.lifetime, r.addrs, r.port)
+// dial needs no context: it has a timeout, and nothing listens to the client meanwhile.
+func (s *Server) dial(r *route) (*net.TCPConn, error) {
+	socket, _, err := origin.Connector(s.connect).Race(context.Background(), r.addrs, r.port)
 	return socket, err
 }
 
@@ -207,7 +209,7 @@ func (s *Server) awaitFirstBytes(t *stream) (start, greeting []byte) {
 		s.planTo(t, t.conn.aim.host)
 	}
 	if t.origin == nil && t.route.addrs != nil {
-		t.origin, _ = s.dial(t.conn, &t.route) // without it, the client may still speak
+		t.origin, _ = s.dial(&t.route) // without it, the client may still speak
 	}
 	if t.origin == nil {
 		start, _ = readSome(t.conn, time.Now().Add(sniff.Timeout))

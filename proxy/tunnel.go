@@ -28,7 +28,7 @@ func (s *Server) tunnel(t *stream, opening, greeting []byte) {
 	s.record(&t.route)
 	if origin == nil {
 		var err error
-		if origin, err = s.dial(conn, &t.route); err != nil {
+		if origin, err = s.dial(&t.route); err != nil {
 			s.count(err)
 			conn.abort()
 			return

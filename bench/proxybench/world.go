@@ -3,13 +3,13 @@ package proxybench
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,6 +21,7 @@ import (
 	"phishguard/bench/harness"
 	"phishguard/internal/ca"
 	"phishguard/internal/domain"
+	"phishguard/internal/listen"
 	"phishguard/internal/weburl"
 )
 
@@ -110,7 +111,7 @@ func (w *world) resolve() error {
 }
 
 func (w *world) serve(port string, handle func(net.Conn)) error {
-	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", originAddr+":"+port)
+	listener, err := listen.PlainTCP(netip.MustParseAddrPort(originAddr + ":" + port))
 	if err != nil {
 		return err
 	}

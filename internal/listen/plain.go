@@ -6,11 +6,13 @@ import (
 	"net/netip"
 )
 
-// TCPWithoutKeepAlive is TCP for a server that turns keep-alive on by itself,
-// where it is needed. That spares each connection four system calls.
-func TCPWithoutKeepAlive(address netip.AddrPort) (*net.TCPListener, error) {
+// PlainTCP is TCP for a server that relays. It leaves out keep-alive, which
+// costs each connection four system calls, and Multipath TCP, which makes each
+// accept slower.
+func PlainTCP(address netip.AddrPort) (*net.TCPListener, error) {
 	config := socketConfig
 	config.KeepAlive = -1
+	config.SetMultipathTCP(false)
 	listener, err := config.Listen(context.Background(), family("tcp", address), address.String())
 	if err != nil {
 		return nil, explain(err, "tcp", address)
