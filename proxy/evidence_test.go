@@ -155,7 +155,7 @@ func TestASlowKitIsCutOffAndItsDevicesNextRequestStopped(t *testing.T) {
 
 	get(client, "http://"+kitHost+"/favicon.ico").want(t, http.StatusForbidden, kitReason)
 	get(client, "http://"+kitHost+"/next", navigation...).want(t, http.StatusForbidden, kitReason)
-	g.open(explicit).connect(kitHost + ":443").want(t, http.StatusForbidden, "")
+	g.open(explicit).connect(kitHost+":443").want(t, http.StatusForbidden, "")
 	get(client, "http://shop.example/").want(t, http.StatusOK, "origin")
 	g.openFrom("127.0.0.2", explicit).get("http://"+kitHost+"/", kitHost).want(t, http.StatusOK, "origin")
 	g.scans.sweep(time.Now().Add(lateStopSpan))
