@@ -14,6 +14,7 @@ func (s *Server) routes() []route {
 	return []route{
 		{http.MethodPost, "/session", anyone, s.logIn},
 		{http.MethodDelete, "/session", reader, s.logOut},
+		{http.MethodGet, "/openapi.yaml", reader, describeAPI},
 		{http.MethodGet, "/status", reader, s.status},
 		{http.MethodGet, "/activity", reader, s.activity},
 		{http.MethodGet, "/lists", reader, s.lists},

@@ -113,6 +113,7 @@ func (s *Server) newMux() *http.ServeMux {
 	mux.Handle("GET /healthz", s.openToLoopback(http.HandlerFunc(s.serveHealth)))
 	// Compression would keep a megabyte of tables to save a few kilobytes.
 	mux.Handle("GET /metrics", s.openToLoopback(promhttp.HandlerFor(s.options.Metrics, promhttp.HandlerOpts{DisableCompression: true})))
+	addDashboard(mux)
 	for _, one := range s.routes() {
 		mux.Handle(one.method+" "+apiPrefix+one.path, s.serveRoute(one))
 	}
