@@ -21,6 +21,8 @@ const (
 	maxQuerySize = 4096
 	// maxPipelined is how many queries of one connection may wait for an upstream.
 	maxPipelined = 128
+	// lastReplyPatience is how long a closing listener waits for replies that a library still holds.
+	lastReplyPatience = time.Second
 	// acceptPause keeps a lack of file descriptors from becoming a busy loop.
 	acceptPause = 50 * time.Millisecond
 )
@@ -34,6 +36,8 @@ type streamListener struct {
 	serveAll func(*streamListener)
 	open     context.Context
 	closeAll context.CancelFunc
+	// finish, if set, lets replies leave before their connections are closed.
+	finish func()
 }
 
 func (s *Server) listenForStreams(address netip.AddrPort, p protocol, serveAll func(*streamListener)) (*streamListener, error) {
@@ -42,14 +46,18 @@ func (s *Server) listenForStreams(address netip.AddrPort, p protocol, serveAll f
 		return nil, err
 	}
 	open, closeAll := context.WithCancel(context.Background())
-	return &streamListener{listener, s, p, serveAll, open, closeAll}, nil
+	return &streamListener{TCPListener: listener, server: s, protocol: p, serveAll: serveAll, open: open, closeAll: closeAll}, nil
 }
 
 func (l *streamListener) serve() { l.serveAll(l) }
 
 func (l *streamListener) Close() error {
-	l.closeAll()
-	return l.TCPListener.Close()
+	defer l.closeAll()
+	err := l.TCPListener.Close()
+	if l.finish != nil {
+		l.finish()
+	}
+	return err
 }
 
 // Accept fails only once the listener is closed.

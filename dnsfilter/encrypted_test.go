@@ -216,6 +216,7 @@ func TestShutdownLetsTheQueriesInFlightFinish(t *testing.T) {
 	maps.Copy(clients, encryptedClients)
 	for protocol, ask := range clients {
 		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
 			r := startEncryptedRig(t)
 			asked, stopped := context.WithCancel(t.Context())
 			defer stopped()

@@ -178,6 +178,9 @@ func (x *exchange) conclude(how outcome) {
 			x.rewrite(removeECH)
 		}
 		x.guardAgainstRebinding()
+		if verdict.Cause == policy.ByGrant { // or the answer would outlive the continue
+			x.reply.MaxTTL = ownTTL
+		}
 	}
 	x.record(verdict, how)
 }

@@ -1,6 +1,7 @@
 package dnsfilter
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"io"
@@ -20,20 +21,34 @@ import (
 const dohPath = "/dns-query"
 
 func (s *Server) openHTTPS(address netip.AddrPort) (*streamListener, error) {
-	return s.listenForStreams(address, overHTTPS, func(l *streamListener) {
-		server := &http.Server{
-			Handler:        http.HandlerFunc(s.serveHTTP),
-			TLSConfig:      s.tlsConfig(),
-			ReadTimeout:    clientPatience,
-			WriteTimeout:   upstream.MaxDuration + clientPatience,
-			IdleTimeout:    idleTimeout,
-			MaxHeaderBytes: 4 * maxQuerySize,
-			HTTP2:          &http.HTTP2Config{MaxConcurrentStreams: maxPipelined, MaxReadFrameSize: flushSize},
-			ErrorLog:       slog.NewLogLogger(s.options.Log.Handler(), slog.LevelDebug),
-		}
-		_ = server.ServeTLS(l, "", "") // it ends when the listener is closed
+	server := &http.Server{
+		Handler:        http.HandlerFunc(s.serveHTTP),
+		TLSConfig:      s.tlsConfig(),
+		ReadTimeout:    clientPatience,
+		WriteTimeout:   upstream.MaxDuration + clientPatience,
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: 4 * maxQuerySize,
+		HTTP2:          &http.HTTP2Config{MaxConcurrentStreams: maxPipelined, MaxReadFrameSize: flushSize},
+		ErrorLog:       slog.NewLogLogger(s.options.Log.Handler(), slog.LevelDebug),
+	}
+	l, err := s.listenForStreams(address, overHTTPS, func(l *streamListener) {
+		_ = server.ServeTLS(borrowedListener{l}, "", "") // it ends when the listener is closed
 	})
+	if err != nil {
+		return nil, err
+	}
+	l.finish = func() {
+		ctx, cancel := context.WithTimeout(context.Background(), lastReplyPatience)
+		defer cancel()
+		_ = server.Shutdown(ctx) // the connections that are left are closed next
+	}
+	return l, nil
 }
+
+// borrowedListener keeps net/http from closing a listener, and its connections with it.
+type borrowedListener struct{ net.Listener }
+
+func (borrowedListener) Close() error { return nil }
 
 // serveHTTP answers as RFC 8484 says.
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"phishguard/internal/config"
 	"phishguard/internal/domain"
 	"phishguard/internal/testkit"
 )
@@ -159,5 +160,32 @@ func TestResolve(t *testing.T) {
 	r.upstream.Tamper(answerWith(dns.RcodeServerFailure))
 	if _, _, err := r.Resolve(t.Context(), "new.example"); err == nil || errors.Is(err, ErrNoSuchHost) {
 		t.Errorf("a failure upstream gave %v", err)
+	}
+}
+
+func TestReverseZones(t *testing.T) {
+	for network, want := range map[string]string{
+		"10.0.0.0/8":      "[10.in-addr.arpa]",
+		"192.168.2.0/23":  "[2.168.192.in-addr.arpa 3.168.192.in-addr.arpa]",
+		"192.168.1.6/31":  "[6.1.168.192.in-addr.arpa 7.1.168.192.in-addr.arpa]",
+		"0.0.0.0/0":       "[in-addr.arpa]",
+		"fe80::/10":       "[8.e.f.ip6.arpa 9.e.f.ip6.arpa a.e.f.ip6.arpa b.e.f.ip6.arpa]",
+		"2001:db8:a::/48": "[a.0.0.0.8.b.d.0.1.0.0.2.ip6.arpa]",
+	} {
+		equal(t, network, fmt.Sprint(reverseZones(netip.MustParsePrefix(network))), want)
+	}
+}
+
+func TestContains(t *testing.T) {
+	local, err := NewLocalNames(config.DNS{Records: []string{"10.0.0.1 git.example.com"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[domain.Name]bool{
+		"nas": true, "a.lan": true, "git.example.com": true, "1.31.172.in-addr.arpa": true,
+		"": false, "a.git.example.com": false, "a.plan": false, "lan.example.com": false, "1.32.172.in-addr.arpa": false,
+	} {
+		allocations := testing.AllocsPerRun(1, func() { equal(t, string(name), local.Contains(name), want) })
+		equal(t, "allocations", allocations, 0)
 	}
 }

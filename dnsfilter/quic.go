@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"github.com/quic-go/quic-go"
@@ -25,6 +26,7 @@ type quicListener struct {
 	server    *Server
 	transport *quic.Transport
 	listener  *quic.Listener
+	lastReply atomic.Pointer[time.Time]
 }
 
 func (s *Server) openQUIC(address netip.AddrPort) (*quicListener, error) {
@@ -64,6 +66,9 @@ func (l *quicListener) admit(ctx context.Context, client *quic.ClientInfo) (cont
 }
 
 func (l *quicListener) Close() error {
+	if last := l.lastReply.Load(); last != nil { // QUIC does not tell when a reply has left
+		time.Sleep(lastReplyPatience - time.Since(*last))
+	}
 	return errors.Join(l.transport.Close(), l.transport.Conn.Close())
 }
 
@@ -106,6 +111,7 @@ func (l *quicListener) serveStream(conn *quic.Conn, stream *quic.Stream, from or
 			_ = conn.CloseWithError(protocolError, "this is no DNS query")
 			return
 		}
+		l.lastReply.Store(new(time.Now()))
 		_, _ = stream.Write(wire.Frame(reply)) // the client has gone
 	})
 }

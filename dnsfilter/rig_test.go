@@ -80,6 +80,8 @@ type rig struct {
 	upstream *testkit.Resolver
 	address  string
 	clock    atomic.Int64
+
+	expectedPanics int
 }
 
 // newRig returns a rig that serves once it is configured.
@@ -97,9 +99,7 @@ func newRig(t *testing.T, records ...string) *rig {
 		if err := r.Shutdown(ctx); err != nil {
 			t.Error(err)
 		}
-		if panics := valueOf(r.metrics.panics); panics > 0 {
-			t.Errorf("%d queries met a bug", panics)
-		}
+		equal(t, "queries that met a bug", valueOf(r.metrics.panics), r.expectedPanics)
 	})
 	return r
 }
@@ -178,9 +178,10 @@ func dial(t *testing.T, network, from, to string) *dns.Conn {
 		testkit.Lacking(t, "the loopback address "+from)
 	}
 	probe.Close()
-	dialer := net.Dialer{LocalAddr: &net.UDPAddr{IP: net.ParseIP(from)}}
+	local := netip.AddrPortFrom(netip.MustParseAddr(from), 0)
+	dialer := net.Dialer{LocalAddr: net.UDPAddrFromAddrPort(local)}
 	if network == "tcp" {
-		dialer.LocalAddr = &net.TCPAddr{IP: net.ParseIP(from)}
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(local)
 	}
 	conn, err := dialer.Dial(network, to)
 	must(t, err)

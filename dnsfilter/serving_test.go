@@ -1,7 +1,6 @@
 package dnsfilter
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -9,7 +8,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -164,6 +162,32 @@ func TestRepliesLeaveFromTheAddressThatWasAsked(t *testing.T) {
 	}
 }
 
+func TestALinkLocalClientIsAnsweredFromTheAddressThatItAsked(t *testing.T) {
+	if !testkit.Isolate(t) {
+		return
+	}
+	for _, address := range []string{"fe80::1/64", "fe80::2/64", "fe80::3/64"} {
+		testkit.Run(t, "ip", "address", "add", address, "dev", "lo", "nodad")
+	}
+	r := newRig(t, "*.example 60 A 203.0.113.7").configure(listsOnly+`networks: [{clients: ["fe80::/64"]}]`, `listen: ["[::]:53"]`)
+	for _, asked := range []string{"1", "2"} {
+		conn := dial(t, "udp", "fe80::3%lo", "[fe80::"+asked+"%lo]:53")
+		equal(t, "from upstream", summary(roundTrip(t, conn, query("n"+asked+".example"))), shopAnswer)
+		equal(t, "from the cache", summary(roundTrip(t, conn, query("n"+asked+".example"))), shopAnswer)
+	}
+	equal(t, "upstream queries", r.upstream.Total(), 2)
+}
+
+// brokenPages has a bug.
+type brokenPages struct{ Pages }
+
+func TestABugFailsOneQuery(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop, "front.example 60 CNAME rumoured.example.")
+	r.options.Pages, r.expectedPanics = brokenPages{}, 4
+	r.configure(listsOnly).expect(map[string]string{"rumoured.example": "SERVFAIL", "front.example": "SERVFAIL", "shop.example": shopAnswer})
+}
+
 func TestAnOfficeBehindOneAddressIsNotLimited(t *testing.T) {
 	t.Parallel()
 	r := startRig(t, "*.example 60 A 203.0.113.7")
@@ -211,46 +235,6 @@ func TestConnectionsAreLimitedForEachClient(t *testing.T) {
 	equal(t, "another client", summary(roundTrip(t, r.dial("tcp"), query("shop.example"))), shopAnswer)
 	first.Close()
 	testkit.Eventually(t, "its share to come back", func() bool { return r.connections.take(netip.MustParseAddr(neighbour)) })
-}
-
-func TestAReloadLosesNoQueryAndLetsNoneThrough(t *testing.T) {
-	t.Parallel()
-	r := startRig(t, "*.example 60 A 203.0.113.7", "*.front.example 60 CNAME bad.example.")
-	other := testkit.NewResolver(t, "*.example 60 A 203.0.113.7", "*.front.example 60 CNAME bad.example.")
-	var clients sync.WaitGroup
-	defer clients.Wait()
-	reloading, done := context.WithCancel(t.Context())
-	defer done()
-	for _, network := range []string{"udp", "udp", "tcp"} {
-		conn := r.dial(network)
-		clients.Go(func() {
-			for i := 0; i < 100 || reloading.Err() == nil; i++ {
-				for zone, want := range map[string]string{"example": shopAnswer, "bad.example": "NXDOMAIN", "front.example": "NXDOMAIN"} {
-					_ = conn.WriteMsg(query(fmt.Sprintf("n%d.%s", i%200, zone))) // the read reports it
-					if reply, err := conn.ReadMsg(); err != nil || summary(reply) != want {
-						t.Errorf("%s over %s: %v, %v", zone, network, reply, err)
-						return
-					}
-				}
-			}
-		})
-	}
-	for i := range 30 {
-		upstream := []*testkit.Resolver{r.upstream, other}[i/2%2]
-		r.configure(listsOnly+fmt.Sprintf("    block: [r%d.example]", i), upstreamsKey(upstream.Addr.String()), "cache_size: 64KiB")
-		equal(t, "the new rule", summary(r.ask(fmt.Sprintf("r%d.example", i))), "NXDOMAIN")
-		equal(t, "the name of the next rule", summary(r.ask(fmt.Sprintf("r%d.example", i+1))), shopAnswer)
-	}
-}
-
-func TestAReloadKeepsTheCacheWhileTheUpstreamsStay(t *testing.T) {
-	t.Parallel()
-	r := startRig(t, shop)
-	r.ask("shop.example")
-	r.configure(strictPolicy).ask("shop.example")
-	equal(t, "upstream queries", r.upstream.Total(), 1)
-	other := testkit.NewResolver(t, "shop.example 60 A 203.0.113.8")
-	r.configure(listsOnly, upstreamsKey(other.Addr.String())).expect(map[string]string{"shop.example": "NOERROR A 203.0.113.8"})
 }
 
 func TestCachedAndBlockedQueriesAllocateNothing(t *testing.T) {

@@ -71,6 +71,7 @@ func TestAWarningPointsAtThePageUntilTheUserContinues(t *testing.T) {
 	equal(t, "the TTL", r.ask("rumoured.example").Answer[0].Header().Ttl, 10)
 	r.options.Engine.Continue(policy.Client{Addr: netip.MustParseAddr("127.0.0.1")}, weburl.Host{Name: "rumoured.example"})
 	r.expect(map[string]string{"rumoured.example": shopAnswer})
+	equal(t, "the TTL under a continue", r.ask("rumoured.example").Answer[0].Header().Ttl, 10)
 	equal(t, "another device", summary(r.askFrom(neighbour, "rumoured.example")), "NOERROR A "+pageAddress)
 	equal(t, "with no page in reach", summary(r.askFrom(television, "rumoured.example MX")), "NXDOMAIN")
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"unicode/utf8"
 
 	"github.com/miekg/dns"
@@ -41,8 +42,10 @@ func (e ExtendedError) isSet() bool { return e.Code != 0 || len(e.Text) > 0 }
 type Reply struct {
 	Answer Answer
 	// Age is the seconds since the answer came.
-	Age   uint32
-	Error ExtendedError
+	Age uint32
+	// MaxTTL bounds the TTLs, unless it is zero.
+	MaxTTL uint32
+	Error  ExtendedError
 }
 
 // IsStale reports whether the answer has outlived its TTL.
@@ -82,7 +85,7 @@ func (q *Query) appendReply(out []byte, reply *Reply, channel Channel, extendedR
 	}
 	out = append(appendHeader(out, q.id, flags, min(len(q.typed), 1), counts), q.typed...)
 	out = append(out, records...)
-	if reply.Age > 0 {
+	if reply.Age > 0 || reply.MaxTTL > 0 {
 		reply.ageRecords(out[len(out)-len(records):])
 	}
 	if counts[answerSection] > 0 && records[0] != pointerMark {
@@ -132,13 +135,13 @@ func (r *Reply) reason() ExtendedError {
 }
 
 func (r *Reply) ageRecords(records []byte) {
-	stale := r.IsStale()
+	stale, most := r.IsStale(), cmp.Or(r.MaxTTL, maxTTL)
 	for found, ok := recordAt(records, 0); ok; found, ok = recordAt(records, found.end) {
 		ttl := records[found.ttl():]
 		if stale {
-			order.PutUint32(ttl, StaleTTL)
+			order.PutUint32(ttl, min(StaleTTL, most))
 		} else {
-			order.PutUint32(ttl, order.Uint32(ttl)-r.Age)
+			order.PutUint32(ttl, min(order.Uint32(ttl)-r.Age, most))
 		}
 	}
 }
