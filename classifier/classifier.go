@@ -1,6 +1,6 @@
 // Package classifier judges whether a name or URL looks like phishing, and says
 // why. A score is 1 minus the share of honest, never-seen sites that look at
-// least as bad. Scoring does not allocate, and keeps none of its input.
+// least as bad. Scoring keeps none of its input, and only a stand-in allocates.
 package classifier
 
 import (
@@ -105,6 +105,9 @@ func (c *Classifier) weighName(parts domain.Parts, match lookalike.Match) (Evide
 	host.Name(c.file.Words, parts, match)
 	state := c.feedHost(&host)
 	evidence := Evidence{Logit: c.file.Network.Logit(&state), Ceiling: 1}
+	if c.file.StandIn != nil {
+		evidence.Logit = c.standInLogit(subject{parts: parts}.url())
+	}
 	if match.Close {
 		evidence.Ceiling = closeLookalikeShare
 	}
@@ -127,7 +130,7 @@ func (c *Classifier) URLEvidence(u *weburl.URL) Evidence {
 	if !judged {
 		return noEvidence
 	}
-	evidence.Logit = c.weighPath(hostState, u.Path, u.Query)
+	evidence.Logit = c.weighURL(hostState, u)
 	return evidence
 }
 

@@ -51,6 +51,9 @@ type subject struct {
 }
 
 func (c *Classifier) logitOf(s subject) int32 {
+	if c.file.StandIn != nil {
+		return c.standInLogit(s.url())
+	}
 	if s.fixedHost != (weburl.Host{}) {
 		_, state, _ := c.weighHost(s.fixedHost)
 		return c.weighPath(state, s.path, s.query)

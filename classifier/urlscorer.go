@@ -43,7 +43,7 @@ func (s *URLScorer) Score(u *weburl.URL) float64 {
 	evidence := noEvidence
 	if known.judged {
 		evidence = known.evidence
-		evidence.Logit = c.weighPath(known.state, u.Path, u.Query)
+		evidence.Logit = c.weighURL(known.state, u)
 	}
 	return 1 - evidence.share(&c.file.URLs)
 }

@@ -15,6 +15,7 @@ import (
 	"phishguard/classifier/lexicon"
 	"phishguard/classifier/lookalike"
 	"phishguard/classifier/network"
+	"phishguard/classifier/standin"
 )
 
 // Version changes whenever the layout or the features do.
@@ -45,14 +46,14 @@ type File struct {
 	// reads it, to make up honest names where no corpus is at hand.
 	Vocabulary []byte
 	// StandIn is a model of another family to score instead of Network. It is
-	// empty in the shipped model.
-	StandIn []byte
+	// nil in the shipped model.
+	StandIn *standin.Model
 }
 
 func (f *File) fields() []any { return []any{&f.Trained, &f.Names, &f.URLs, &f.Network.Head} }
 
-func (f *File) sections() []*[]byte {
-	return []*[]byte{&f.Network.Embeddings, (*[]byte)(&f.Words), (*[]byte)(&f.Glyphs), (*[]byte)(&f.Known), &f.Vocabulary, &f.StandIn}
+func (f *File) sections(standIn *[]byte) []*[]byte {
+	return []*[]byte{&f.Network.Embeddings, (*[]byte)(&f.Words), (*[]byte)(&f.Glyphs), (*[]byte)(&f.Known), &f.Vocabulary, standIn}
 }
 
 // Encode returns the bytes of the file.
@@ -62,7 +63,11 @@ func (f *File) Encode() []byte {
 	for _, field := range f.fields() {
 		data, _ = binary.Append(data, binary.LittleEndian, field) // each has a fixed size
 	}
-	for _, section := range f.sections() {
+	var standIn []byte
+	if f.StandIn != nil {
+		standIn = f.StandIn.Encode()
+	}
+	for _, section := range f.sections(&standIn) {
 		data = append(binary.LittleEndian.AppendUint32(data, uint32(len(*section))), *section...)
 	}
 	sum := sha256.Sum256(data[headerSize:])
@@ -98,12 +103,18 @@ func Open(data []byte) (*File, error) {
 		}
 		rest = rest[size:]
 	}
-	for _, section := range file.sections() {
+	var standIn []byte
+	for _, section := range file.sections(&standIn) {
 		if len(rest) < 4 || uint64(binary.LittleEndian.Uint32(rest)) > uint64(len(rest)-4) {
 			return nil, ErrDamaged
 		}
 		end := 4 + int(binary.LittleEndian.Uint32(rest))
 		*section, rest = rest[4:end:end], rest[end:]
+	}
+	if len(standIn) > 0 {
+		if file.StandIn = standin.Decode(standIn); file.StandIn == nil {
+			return nil, ErrDamaged
+		}
 	}
 	if len(rest) > 0 || len(file.Network.Embeddings) < network.Width || len(file.Words) < 2 || !file.Names.valid() || !file.URLs.valid() {
 		return nil, ErrDamaged

@@ -6,11 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	"phishguard/classifier/standin"
+
 	"phishguard/internal/domain"
 )
 
 func sample() *File {
-	file := &File{Trained: 86400, Words: make([]byte, 8), Glyphs: []byte{'a', 0x30, 4, 0}, Vocabulary: []byte("garden\n"), StandIn: []byte{1}}
+	file := &File{Trained: 86400, Words: make([]byte, 8), Glyphs: []byte{'a', 0x30, 4, 0}, Vocabulary: []byte("garden\n")}
+	file.StandIn = &standin.Model{Scorer: standin.Scorer{Trees: []standin.Tree{{{Value: 2}}}}}
 	file.Network.Embeddings, file.Network.Head.Offset = bytes.Repeat([]byte{7}, 32), -5
 	file.Known = NewKnown(map[domain.Name]Fame{"a.example": PopularSite | Shelter, "b.example": TopHost})
 	for k := range file.Names {

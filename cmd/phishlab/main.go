@@ -25,7 +25,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newTrain(), newEval(), newPage())
+	root.AddCommand(newTrain(), newEval(), newCompare(), newPage())
 	return root
 }
 

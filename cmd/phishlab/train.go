@@ -5,12 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2/maybe"
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"phishguard/classifier"
@@ -70,15 +66,10 @@ func (t *trainer) run(labelFiles []string) error {
 	if err := t.check(labelFiles); err != nil {
 		return err
 	}
-	// A bad --out is better found before the training than after it.
-	probe, err := os.CreateTemp(filepath.Dir(t.out), ".phishlab-*")
-	if err == nil {
-		err = errors.Join(probe.Close(), os.Remove(probe.Name()))
+	if err := checkOutput(t.out, labelFiles...); err != nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", t.out, err)
-	}
-
+	var err error
 	var file *modelfile.File
 	if t.corpusFolder != "" {
 		file, err = t.fromScratch()
@@ -88,10 +79,9 @@ func (t *trainer) run(labelFiles []string) error {
 	if err != nil {
 		return err
 	}
-	// It is renamed into place, so that a daemon never reloads half a model.
 	data := file.Encode()
-	if err := maybe.WriteFile(t.out, data, 0o644); err != nil {
-		return fmt.Errorf("cannot write %s: %w", t.out, err)
+	if err := writeOutput(t.out, data); err != nil {
+		return err
 	}
 	fmt.Fprintf(t.results, "Wrote %s (%.1f MB)\n", t.out, float64(len(data))/1e6)
 	return nil
@@ -99,9 +89,7 @@ func (t *trainer) run(labelFiles []string) error {
 
 func (t *trainer) options(suitedExamples int) train.Options {
 	examples := cmp.Or(t.examples, suitedExamples)
-	bar := progressbar.NewOptions(examples, progressbar.OptionSetWriter(t.progress), progressbar.OptionSetDescription("Training"),
-		progressbar.OptionThrottle(time.Second), progressbar.OptionOnCompletion(func() { fmt.Fprintln(t.progress) }))
-	return train.Options{Seed: t.seed, Examples: examples, Now: time.Now(), Progress: func(done int) { _ = bar.Add(done) }}
+	return train.Options{Seed: t.seed, Examples: examples, Now: time.Now(), Progress: newProgress(t.progress, "Training", examples)}
 }
 
 func (t *trainer) fromScratch() (*modelfile.File, error) {

@@ -1,20 +1,13 @@
 package corpus
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"phishguard/internal/lab/table"
 )
-
-// maxLabelledSize is the largest file of labels that is read: millions of rows.
-const maxLabelledSize = 512 << 20
 
 // maxPreamble is how many lines of title and header may come before the first row.
 const maxPreamble = 10
@@ -30,20 +23,11 @@ var (
 // editor saves it. A row that cannot be read is an error, since a correction
 // that is silently lost is worse than none.
 func ReadLabelled(path string) ([]Row, error) {
-	file, err := os.Open(path)
+	text, err := table.Text(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the labels: %w", err)
+		return nil, err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxLabelledSize+1))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the labels: %w", err)
-	}
-	if len(data) > maxLabelledSize {
-		return nil, fmt.Errorf("%s is larger than %d MiB; split it", path, maxLabelledSize>>20)
-	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	var best table
+	var best attempt
 	for _, separator := range ",;\t| " {
 		if tried := readLabels(text, separator); tried.progress() > best.progress() {
 			best = tried
@@ -58,8 +42,8 @@ func ReadLabelled(path string) ([]Row, error) {
 	return best.rows, nil
 }
 
-// table is one attempt to read a file of labels.
-type table struct {
+// attempt is one way of reading a file of labels.
+type attempt struct {
 	rows []Row
 	err  error
 	line int
@@ -69,34 +53,22 @@ type table struct {
 }
 
 // progress is highest for the right separator, which reads the most rows.
-func (t *table) progress() int {
+func (t *attempt) progress() int {
 	if !t.started {
 		return 0
 	}
 	return 1 + len(t.rows)
 }
 
-func readLabels(text string, separator rune) (t table) {
-	records := csv.NewReader(strings.NewReader(text))
-	records.Comma, records.Comment, records.FieldsPerRecord, records.LazyQuotes = separator, '#', -1, true
-	records.TrimLeadingSpace = separator != '\t'
-	for preamble := 0; t.err == nil && preamble <= maxPreamble; {
-		fields, err := records.Read()
-		if err != nil {
-			if !errors.Is(err, io.EOF) {
-				t.err = err
-			}
+func readLabels(text string, separator rune) (t attempt) {
+	preamble := 0
+	for record := range table.Records(text, separator, '#') {
+		if t.err != nil || preamble > maxPreamble {
 			break
 		}
-		t.line, _ = records.FieldPos(0)
-		for i, field := range fields {
-			fields[i] = strings.TrimSpace(field)
-		}
-		for len(fields) > 0 && fields[len(fields)-1] == "" {
-			fields = fields[:len(fields)-1]
-		}
-		switch {
-		case len(fields) == 0 || t.readHeader(fields):
+		t.line = record.Line
+		switch fields := record.Cells; {
+		case t.readHeader(fields):
 		case t.started || t.guessColumns(fields):
 			t.err = t.readRow(fields, separator)
 		default:
@@ -117,7 +89,7 @@ func looksLikeAddress(field string) bool {
 	return err == nil && strings.Contains(field, ".")
 }
 
-func (t *table) readHeader(fields []string) bool {
+func (t *attempt) readHeader(fields []string) bool {
 	// Earlier headings win, so "url" is chosen over a "name" column beside it.
 	column := func(headings []string) int {
 		for _, heading := range headings {
@@ -137,7 +109,7 @@ func (t *table) readHeader(fields []string) bool {
 
 // guessColumns starts at the first line with an address, so that a bad label
 // there is reported and not taken for a title.
-func (t *table) guessColumns(fields []string) bool {
+func (t *attempt) guessColumns(fields []string) bool {
 	value := slices.IndexFunc(fields, looksLikeAddress)
 	switch {
 	case value < 0:
@@ -155,7 +127,7 @@ func (t *table) guessColumns(fields []string) bool {
 	return true
 }
 
-func (t *table) readRow(fields []string, separator rune) error {
+func (t *attempt) readRow(fields []string, separator rune) error {
 	if len(fields) <= max(t.value, t.label) {
 		return errors.New("a row needs a name or URL and then its label, phish or benign")
 	}

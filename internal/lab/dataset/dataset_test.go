@@ -13,12 +13,12 @@ import (
 // load reads a file of 200 rows, of which every fourth is phishing.
 func load(t *testing.T, source Source, header string, cells func(row int) string) (*Set, error) {
 	t.Helper()
-	text := "label," + header + "\n"
+	text := []byte("label," + header + "\n")
 	for row := range 200 {
-		text += fmt.Sprintf("%d,%s\n", min(row%4, 1), cells(row))
+		text = fmt.Appendf(text, "%d,%s\n", min(row%4, 1), cells(row))
 	}
 	source.Path, source.Label, source.Positive = filepath.Join(t.TempDir(), "data.csv"), "label", "0"
-	if err := os.WriteFile(source.Path, []byte(text), 0o600); err != nil {
+	if err := os.WriteFile(source.Path, text, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return Load(source)

@@ -75,7 +75,7 @@ func (s Scores) Threshold(falseAlarms float64) float64 {
 	if len(honest) == 0 {
 		return 1 - falseAlarms
 	}
-	return math.Nextafter(honest[int(falseAlarms*float64(len(honest)))].Score, 2)
+	return math.Nextafter(honest[int(falseAlarms*float64(len(honest)))].Score, math.Inf(1))
 }
 
 // Reaching returns the share of rows that score at least the threshold.

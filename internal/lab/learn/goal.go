@@ -1,6 +1,6 @@
 package learn
 
-import "math"
+import "phishguard/internal/lab/neural"
 
 // Kind is a sort of Goal.
 type Kind uint8
@@ -26,9 +26,9 @@ func (g Goal) gradient(logit float32) float32 {
 	const margin = 1
 	switch g.Kind {
 	case Negative:
-		return sigmoid(logit)
+		return float32(neural.Sigmoid(logit))
 	case Positive:
-		return sigmoid(logit) - 1
+		return float32(neural.Sigmoid(logit)) - 1
 	case AtMost:
 		return min(max(logit-g.Logit+margin, 0), 1)
 	case AtLeast:
@@ -36,5 +36,3 @@ func (g Goal) gradient(logit float32) float32 {
 	}
 	return min(max(logit-g.Logit, -1), 1)
 }
-
-func sigmoid(logit float32) float32 { return float32(1 / (1 + math.Exp(-float64(logit)))) }

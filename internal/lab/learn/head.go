@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"phishguard/classifier/network"
+	"phishguard/internal/lab/neural"
 )
 
 // head is network.Head in floating point.
@@ -44,7 +45,7 @@ func (h *head) feed(hidden *layer, slot int, sum *vector, count int) (input vect
 	if count == 0 {
 		return input
 	}
-	input.addScaled(inverseRoot(float32(count)), sum)
+	input.addScaled(neural.InverseRoot(float32(count)), sum)
 	for unit := range hidden {
 		hidden[unit] += h.weights[slot][unit].dot(&input)
 	}
@@ -79,37 +80,31 @@ func (h *head) backward(total *head, p *pass, gradient float32) (slopes [network
 	return slopes
 }
 
-// adam is the Adam optimiser with decoupled weight decay.
-type adam struct {
-	gradient         head
-	examples         int
-	flat             []float32
-	momentum, square [headSize]float32
+// optimizer gathers the head's gradient over a batch of examples.
+type optimizer struct {
+	adam     *neural.Adam
+	gradient head
+	examples int
+	flat     []float32
 }
 
 const headRate, weightDecay = 0.001, 0.02
 
 // step counts an example, and moves the head once there is a batch of them.
-func (a *adam) step(h *head, pace float32) {
-	const batch, smoothing, squareSmoothing, tiny = 64, 0.1, 0.002, 1e-6
-	if a.examples++; a.examples%batch != 0 {
+func (o *optimizer) step(h *head, pace float32) {
+	const batch = 64
+	if o.examples++; o.examples%batch != 0 {
 		return
 	}
-	a.flat = a.flat[:0]
-	for numbers := range a.gradient.parameters() {
-		a.flat = append(a.flat, numbers...)
+	o.flat = o.flat[:0]
+	for numbers := range o.gradient.parameters() {
+		o.flat = append(o.flat, numbers...)
 	}
-	a.gradient = head{}
+	o.gradient = head{}
 	at := 0
 	for numbers := range h.parameters() {
-		for i, number := range numbers {
-			// Adding tiny keeps an idle unit's averages out of the slow subnormal range.
-			gradient := a.flat[at] + tiny
-			a.momentum[at] += smoothing * (gradient - a.momentum[at])
-			a.square[at] += squareSmoothing * (gradient*gradient - a.square[at])
-			numbers[i] -= headRate * pace * (a.momentum[at]*inverseRoot(a.square[at]+tiny) + weightDecay*number)
-			at++
-		}
+		o.adam.Step(at, numbers, o.flat[at:][:len(numbers)], headRate*pace)
+		at += len(numbers)
 	}
 }
 

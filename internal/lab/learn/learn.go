@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"phishguard/classifier/network"
+	"phishguard/internal/lab/neural"
 )
 
 type (
@@ -42,7 +43,7 @@ type Learner struct {
 	embeddings []vector
 	squares    []float32 // each row's sum of squared gradients (Adagrad)
 	head       head
-	optimizer  adam
+	optimizer  optimizer
 	random     *rand.Rand
 	rows       []int32 // scratch: the current example's rows
 	ends       []int
@@ -52,8 +53,6 @@ const (
 	embeddingRate = 0.06
 	// firstSquares keeps a row's first small gradient from moving it a full step.
 	firstSquares = 1e-4
-	// Examples with a smaller gradient are learned from only now and then, which saves most of the time.
-	smallGradient = 0.05
 	// A positive's first step often wins and would leave the later ones untaught,
 	// so it is passed over this often.
 	skipFirstStepShare = 0.7
@@ -62,6 +61,7 @@ const (
 // New returns an untrained network with so many rows of embeddings.
 func New(rows int, random *rand.Rand) *Learner {
 	l := &Learner{Pace: 1, embeddings: make([]vector, rows), squares: make([]float32, rows), random: random}
+	l.optimizer.adam = neural.NewAdam(headSize, weightDecay)
 	l.head.randomize(random)
 	return l
 }
@@ -79,14 +79,17 @@ func (l *Learner) Learn(example *Example) {
 	l.chooseRows(example)
 	var p pass
 	l.forward(&p, example.Goal.Kind == Positive && l.random.Float32() < skipFirstStepShare)
-	gradient := example.Goal.gradient(p.logit) * example.Weight
-	if size := max(gradient, -gradient); size < smallGradient {
-		if l.random.Float32()*smallGradient >= size {
-			return
-		}
-		gradient *= smallGradient / size
+	if gradient := neural.Thinned(example.Goal.gradient(p.logit)*example.Weight, l.random); gradient != 0 {
+		l.backward(&p, gradient)
 	}
-	l.backward(&p, gradient)
+}
+
+// Logit scores an example as Learn sees it, so Dropout should be 0.
+func (l *Learner) Logit(example *Example) float32 {
+	l.chooseRows(example)
+	var p pass
+	l.forward(&p, false)
+	return p.logit
 }
 
 func (l *Learner) chooseRows(example *Example) {
@@ -150,20 +153,18 @@ func (l *Learner) backward(p *pass, gradient float32) {
 			continue
 		}
 		slope := &slopes[slot]
-		scale := inverseRoot(float32(len(rows)))
+		scale := neural.InverseRoot(float32(len(rows)))
 		square := slope.dot(slope) * scale * scale / network.Width
 		step := -embeddingRate * l.Pace * scale
 		for _, row := range rows {
 			l.squares[row] += square
-			l.embeddings[row].addScaled(step*inverseRoot(l.squares[row]+firstSquares), slope)
+			l.embeddings[row].addScaled(step*neural.InverseRoot(l.squares[row]+firstSquares), slope)
 		}
 	}
 	if !l.FreezeHead {
 		l.optimizer.step(&l.head, l.Pace)
 	}
 }
-
-func inverseRoot(x float32) float32 { return 1 / float32(math.Sqrt(float64(x))) }
 
 // addScaled and dot are written out because the compiler does not unroll loops.
 func (v *vector) addScaled(scale float32, w *vector) {

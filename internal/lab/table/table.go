@@ -56,7 +56,7 @@ func (t *Table) readSeparated(text, column string) {
 	found := false
 	for _, separator := range ",;\t|" {
 		tried := 0
-		for record := range Records(text, separator) {
+		for record := range Records(text, separator, 0) {
 			has := len(record.Cells) > 1 && slices.ContainsFunc(record.Cells, sameName(column))
 			if has && !found || has == found && len(record.Cells) > len(header.Cells) {
 				header, found, t.separator = record, has, separator
@@ -70,7 +70,7 @@ func (t *Table) readSeparated(text, column string) {
 	if !found {
 		return
 	}
-	for record := range Records(text, t.separator) {
+	for record := range Records(text, t.separator, 0) {
 		// Files that were joined repeat their header.
 		if record.Line > header.Line && !slices.Equal(record.Cells, t.Header) && !isComment(record) {
 			t.Rows = append(t.Rows, record)
@@ -78,6 +78,7 @@ func (t *Table) readSeparated(text, column string) {
 	}
 }
 
+// isComment wants a space, since a cell such as #N/A may start a row.
 func isComment(record Record) bool { return strings.HasPrefix(record.Cells[0], "# ") }
 
 var nameNoise = strings.NewReplacer(" ", "", "_", "", "-", "", "\n", "", "\u00a0", "")

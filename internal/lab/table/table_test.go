@@ -26,11 +26,11 @@ func read(t *testing.T, content string) (string, error) {
 	size, _ := table.Find("size")
 	class, _ := table.Find("class")
 	numbers, err := table.Numbers(size)
-	text := fmt.Sprint(numbers)
+	words := []string{fmt.Sprint(numbers)}
 	for _, row := range table.Rows {
-		text += " " + row.Cell(class)
+		words = append(words, row.Cell(class))
 	}
-	return text, err
+	return strings.Join(words, " "), err
 }
 
 func TestEveryWayOfSavingReadsTheSame(t *testing.T) {

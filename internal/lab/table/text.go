@@ -52,11 +52,12 @@ type Record struct {
 }
 
 // Records yields each row of separated values that is not empty. Its cells are
-// trimmed, and empty ones at its end are dropped.
-func Records(text string, separator rune) iter.Seq[Record] {
+// trimmed, and empty ones at its end are dropped. comment, if not 0, starts a
+// line that is skipped.
+func Records(text string, separator, comment rune) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		reader := csv.NewReader(strings.NewReader(text))
-		reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = separator, -1, true
+		reader.Comma, reader.Comment, reader.FieldsPerRecord, reader.LazyQuotes = separator, comment, -1, true
 		reader.TrimLeadingSpace = separator != '\t'
 		for {
 			// With these settings, text in memory can fail in no other way.

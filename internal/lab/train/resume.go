@@ -34,6 +34,9 @@ func ResumeExamples(rows int) int {
 // rehearses made-up honest inputs at the scores that the old model gave them,
 // and then raises the thresholds by as much as such inputs rose.
 func Resume(base *modelfile.File, rows []corpus.Row, options Options) (*modelfile.File, error) {
+	if base.StandIn != nil {
+		return nil, errors.New("that model came from phishlab compare and cannot be taught further; add the rows to its data and save it again")
+	}
 	old := classifier.New(classifier.FromFile(base), nil)
 	sampleRandom, learnerRandom := options.streams()
 	own := ownLessons(old, base, rows)
