@@ -26,7 +26,7 @@ func exampleDay() (day []events.Period) {
 	for age := 23*time.Hour + 40*time.Minute; age > 0; age -= 5 * time.Minute {
 		hour := 24 - age.Hours()
 		busy := (0.08 + math.Exp(-math.Pow((hour-16.5)/2, 2)) + 0.85*math.Exp(-math.Pow((hour-21.5)/2.4, 2)) + 0.3*math.Exp(-hour*hour/6)) * (0.7 + 0.6*random.Float64())
-		counts := events.Counts{Requests: uint64(300 * busy), Stopped: uint64(40 * busy * (0.5 + random.Float64()))}
+		counts := events.Counts{Requests: uint64(170 * busy), Stopped: uint64(24 * busy * (0.5 + random.Float64()))}
 		if random.Float64() < busy/4 {
 			counts.Threats = 1 + random.Uint64N(2)
 		}
@@ -62,7 +62,7 @@ devices:
 	} {
 		d := o.device(fmt.Sprint("127.0.0.", 21+i))
 		for site := range 420 / (i + 2) {
-			d.resolve([]string{"news", "garden", "weather", "recipes", "library", "maps", "secure-account-update"}[site%7] + ".example")
+			d.resolve([]string{"news", "garden", "weather", "recipes", "library", "maps", "member-rewards-center"}[site%7] + ".example")
 		}
 		for _, name := range names {
 			d.resolve(name)
