@@ -83,7 +83,7 @@ func (r *encryptedRig) reload() {
 }
 
 func (r *encryptedRig) clientConfig(name string, protocols ...string) *tls.Config {
-	return &tls.Config{ServerName: name, RootCAs: r.identity.roots, NextProtos: protocols}
+	return &tls.Config{ServerName: name, RootCAs: r.roots, NextProtos: protocols}
 }
 
 func (r *encryptedRig) overTLS(from, name string, message *dns.Msg) *dns.Msg {

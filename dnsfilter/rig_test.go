@@ -232,11 +232,11 @@ func (r *rig) expect(want map[string]string) {
 
 // summary is the response code, then the type and data of each answer.
 func summary(reply *dns.Msg) string {
-	text := dns.RcodeToString[reply.Rcode]
+	words := []string{dns.RcodeToString[reply.Rcode]}
 	for _, record := range reply.Answer {
-		text += " " + dns.TypeToString[record.Header().Rrtype] + " " + strings.TrimPrefix(record.String(), record.Header().String())
+		words = append(words, dns.TypeToString[record.Header().Rrtype], strings.TrimPrefix(record.String(), record.Header().String()))
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 func extendedError(reply *dns.Msg) dns.EDNS0_EDE {

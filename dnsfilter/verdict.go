@@ -28,11 +28,12 @@ func (x *exchange) overrule(verdict policy.Verdict, how *outcome) bool {
 		}
 		return true
 	}
-	if isBypass && verdict.Cause != policy.ByRule {
+	switch {
+	case isBypass && verdict.Cause != policy.ByRule:
 		x.answerNothing(rcode)
-	} else if name.Under("internal") && x.server.options.Pages.Claims(name, x.request.Client) {
+	case name.Under("internal") && x.server.options.Pages.Claims(name, x.request.Client):
 		x.answerAddress(x.pageAddresses())
-	} else {
+	default:
 		return false
 	}
 	*how = fromLocal

@@ -83,11 +83,11 @@ func (c *Cache) Get(buffer, key []byte) (value []byte, stored time.Duration, fou
 		return buffer[:0], 0, false
 	}
 	stored = time.Duration(order.Uint64(entry[storedAt:]))
-	value = append(buffer[:0], entry[entryHeadSize+len(key):][:order.Uint32(entry[valueSizeAt:])]...)
+	buffer = append(buffer[:0], entry[entryHeadSize+len(key):][:order.Uint32(entry[valueSizeAt:])]...)
 	if s.head-*slot&positionMask > uint64(len(s.ring))/2 {
-		*slot = tag | s.write(key, value, stored)
+		*slot = tag | s.write(key, buffer, stored)
 	}
-	return value, stored, true
+	return buffer, stored, true
 }
 
 // Put keeps a copy of value. One that would take over a quarter of a shard is left out.

@@ -45,11 +45,11 @@ func FuzzQuery(f *testing.F) {
 
 // FuzzDigest holds that whatever address or alias a client reads in a reply was judged.
 func FuzzDigest(f *testing.F) {
-	question, packet := replyWith(f, dns.TypeHTTPS, chain...)
+	question, packet := replyWith(f, chain...)
 	f.Add(packet, uint32(0))
-	_, packet = replyWith(f, dns.TypeHTTPS, "a.example MX 1 b.example", "a.example A 203.0.113.1", "a.example AAAA ::1")
+	_, packet = replyWith(f, "a.example MX 1 b.example", "a.example A 203.0.113.1", "a.example AAAA ::1")
 	f.Add(packet, uint32(0))
-	_, packet = replyWith(f, dns.TypeHTTPS, "a.example CNAME b.example", "b.example A 203.0.113.1", "b.example AAAA ::1", "b.example HTTPS 1 . ech=AAEC")
+	_, packet = replyWith(f, "a.example CNAME b.example", "b.example A 203.0.113.1", "b.example AAAA ::1", "b.example HTTPS 1 . ech=AAEC")
 	f.Add(packet, uint32(7))
 	f.Fuzz(func(t *testing.T, packet []byte, age uint32) {
 		if len(packet) > MaxMessageSize || !question.IsAnsweredBy(packet, 0) {

@@ -22,11 +22,11 @@ type scene struct {
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func drawQuery(random *rand.Rand) *dns.Msg {
-	var name string
+	var labels []string
 	for range 1 + random.IntN(4) {
-		name += pick(random, "a", "Www", "_tcp", "xn--Bcher-kva", `dot\.Inside`, `\000`, strings.Repeat("Lo", 20)) + "."
+		labels = append(labels, pick(random, "a", "Www", "_tcp", "xn--Bcher-kva", `dot\.Inside`, `\000`, strings.Repeat("Lo", 20)))
 	}
-	query := new(dns.Msg).SetQuestion(name, pick(random, dns.TypeA, dns.TypeAAAA, dns.TypeHTTPS, dns.TypeMX, dns.TypeANY))
+	query := new(dns.Msg).SetQuestion(strings.Join(labels, ".")+".", pick(random, dns.TypeA, dns.TypeAAAA, dns.TypeHTTPS, dns.TypeMX, dns.TypeANY))
 	query.Id = uint16(random.Uint32())
 	for _, flag := range []*bool{&query.RecursionDesired, &query.AuthenticatedData, &query.CheckingDisabled, &query.Zero, &query.Authoritative} {
 		*flag = pick(random, false, true)

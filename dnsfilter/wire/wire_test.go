@@ -35,7 +35,8 @@ func mustRecord(line string) dns.RR {
 	return record
 }
 
-func replyWith(t testing.TB, kind uint16, lines ...string) (Question, []byte) {
+func replyWith(t testing.TB, lines ...string) (Question, []byte) {
+	const kind = dns.TypeHTTPS
 	message := new(dns.Msg).SetReply(new(dns.Msg).SetQuestion("a.example.", kind))
 	message.Id, message.Compress = 0, true
 	for _, line := range lines {
@@ -51,7 +52,7 @@ var chain = []string{
 }
 
 func TestTargetsFollowTheChain(t *testing.T) {
-	question, packet := replyWith(t, dns.TypeHTTPS, chain...)
+	question, packet := replyWith(t, chain...)
 	answer, err := question.Digest(packet, false)
 	if err != nil {
 		t.Fatal(err)
