@@ -24,6 +24,7 @@ lint:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
 	$(GO) vet ./...
 	golangci-lint run ./...
+	tsc -p internal/admin/dashboard
 
 model:
 	$(GO) run ./cmd/phishlab train --corpus $(CORPUS) --out classifier/phishguard.model

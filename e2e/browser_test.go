@@ -152,6 +152,10 @@ func TestBrowserBehindAForwarder(t *testing.T) {
 		return strings.TrimSpace(string(output))
 	}
 	testkit.Eventually(t, "dnsmasq", func() bool { return dig("shop.example") == siteAddress })
+	// A client that loads no images is recognised too.
+	dig("app." + lookalike)
+	expectTexts(t, testkit.Run(t, "curl", "-sSL", "-H", "Accept: text/html", "--resolve", "app."+lookalike+":80:"+gatewayAddress, "http://app."+lookalike),
+		"all devices behind it")
 	testkit.UseResolver(t, forwarderAddress)
 	b := browser.Start(t, "window-size=900,900")
 

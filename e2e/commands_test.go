@@ -120,3 +120,13 @@ func TestValidate(t *testing.T) {
 		}
 	}
 }
+
+func TestAListedRootURLDoesNotTakeDownAProtectedSite(t *testing.T) {
+	o := offlineOffice(t, "protect: [ourbank.example]")
+	testkit.WriteFile(t, o.dir, "phish.txt", "https://ourbank.example/\nhttps://stranger.example/\n")
+	for input, want := range map[string]int{"ourbank.example": 0, "https://ourbank.example/account": 0, "https://ourbank.example/": 1, "stranger.example": 1} {
+		if output, got := phishguard(t, "", "check", "--config", o.config, input); got != want {
+			t.Error(output)
+		}
+	}
+}

@@ -142,25 +142,24 @@ func TestADeviceSeesOnlyItsOwnAndItsForwardersStops(t *testing.T) {
 	direct.expectAnswers(map[string]string{"rumoured.example": pageAddress})
 }
 
-func TestArrivingWithAForwardersAnswerLiftsItsWarning(t *testing.T) {
+func TestADeviceCannotLiftItsNeighboursWarning(t *testing.T) {
+	o := startOffice(t, "")
+	laptop, neighbour := o.device("127.0.0.2"), o.device("127.0.0.3")
+	laptop.resolve("rumoured.example")
+	location := neighbour.navigate(o.pages, "http://rumoured.example/").header.Get("Location")
+	token := neighbour.navigate(o.pages, location).expect(t, http.StatusOK, "this device only").find(t, tokenField)
+	neighbour.press(token, home).expect(t, http.StatusSeeOther)
+	laptop.expectAnswers(map[string]string{"rumoured.example": pageAddress})
+}
+
+func TestTheWarningPageFindsTheForwarder(t *testing.T) {
 	o := startOffice(t, "")
 	forwarder, behind := o.device("127.0.0.2"), o.device("127.0.0.3")
 	forwarder.resolve("rumoured.example")
-	forwarder.resolve("www.rumoured.example")
-	location := behind.navigate(o.pages, "http://rumoured.example/").header.Get("Location")
-	token := behind.navigate(o.pages, location).expect(t, http.StatusOK, "all devices behind it").find(t, tokenField)
+	forwarder.resolve(behind.warningFor("http://rumoured.example/").find(t, probeImage))
+	token := behind.warningFor("http://rumoured.example/").expect(t, http.StatusOK, "all devices behind it").find(t, tokenField)
 	behind.press(token, home).expect(t, http.StatusSeeOther)
 	forwarder.expectAnswers(map[string]string{"rumoured.example": siteAddress})
-	behind.navigate(o.pages, home+"/").expect(t, http.StatusOK, "Nothing was stopped") // the other host is not its business
-}
-
-func TestAGuestCannotLiftAnotherNetworksWarning(t *testing.T) {
-	o := startOffice(t, "policies: [{name: guest}]\nnetworks: [{name: guests, clients: [127.0.0.2], policy: guest}]")
-	laptop, guest := o.device("127.0.0.1"), o.device("127.0.0.2")
-	laptop.resolve("rumoured.example")
-	guest.navigate(o.pages, "http://rumoured.example/")
-	guest.press(guest.warningFor("http://rumoured.example/").find(t, tokenField), home).expect(t, http.StatusSeeOther)
-	laptop.expectAnswers(map[string]string{"rumoured.example": pageAddress})
 }
 
 func TestPagesShowAddressesAsText(t *testing.T) {

@@ -143,3 +143,53 @@ func TestFirstRunOnDefaultsWithoutRoot(t *testing.T) {
 	}
 	expectTexts(t, results.String(), "NXDOMAIN", "imitates paypal.com", "phishguard blocked")
 }
+
+func TestABrokenListFileDoesNotStopTheStart(t *testing.T) {
+	o := newOffice(t)
+	testkit.WriteFile(t, o.dir, "page.txt", "<!doctype html>\n<html></html>\n")
+	o.configure(officeLists + "  - {name: late, source: late.txt, refresh: 1s}\n  - {name: page, source: page.txt}\n")
+	o.start()
+	laptop := o.device("127.0.0.1")
+	laptop.expectAnswers(map[string]string{"shop.example": siteAddress, "bad.example": "NXDOMAIN"})
+	expectTexts(t, o.adminPage("/healthz"), "list late: not in force", "list page: not in force")
+	testkit.WriteFile(t, o.dir, "late.txt", "shop.example\n")
+	testkit.Eventually(t, "the file to be read", func() bool { return laptop.resolve("shop.example") == "NXDOMAIN" })
+}
+
+func TestReloadAsksFeedsAndKeepsTheCopyOfAnEarlierSource(t *testing.T) {
+	var content atomic.Value
+	content.Store("a.example\nb.example\nc.example\nd.example\n")
+	feed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/first":
+			fmt.Fprint(w, content.Load())
+		case "/small":
+			fmt.Fprintln(w, "small.example")
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	defer feed.Close()
+	o := newOffice(t)
+	useSource := func(path string) { o.configure("lists: [{name: feed, source: " + feed.URL + path + "}]\n") }
+	laptop := o.device("127.0.0.1")
+	awaitListed := func(name string) {
+		t.Helper()
+		testkit.Eventually(t, name+" to be listed", func() bool { return laptop.resolve(name) == "NXDOMAIN" })
+	}
+	useSource("/first")
+	o.start()
+	awaitListed("a.example")
+	content.Store(content.Load().(string) + "e.example\n")
+	o.Reload()
+	awaitListed("e.example")
+
+	useSource("/mistyped")
+	o.Reload()
+	testkit.Eventually(t, "a health warning", func() bool { return strings.Contains(o.adminPage("/healthz"), "list feed:") })
+	laptop.expectAnswers(map[string]string{"a.example": "NXDOMAIN"})
+	useSource("/small")
+	o.Reload()
+	awaitListed("small.example")
+	laptop.expectAnswers(map[string]string{"a.example": siteAddress})
+}

@@ -12,16 +12,18 @@ const listsOnly = "policies: [{name: default, warn_at: off, block_at: off}]\n"
 
 func TestLists(t *testing.T) {
 	expectOutcomes(t, newEngine(t, listsOnly), laptop, map[string]string{
-		"shop.example":                  "allow",
-		"a.tracker.example":             "block listed in ads",
-		"both.example":                  "block listed as phishing in phish",
-		"rumoured.example":              "warn listed as phishing in rumours",
-		"rumoured.bad.example":          "block listed as phishing in phish",
-		"www.google.com":                "block listed in ads", // fame does not silence a list
-		"http://203.0.113.66/":          "block listed as phishing in phish",
-		"https://forms.example/d/evil":  "block a page that is listed as phishing in phish",
-		"https://forms.example/d/other": "allow",
-		"forms.example":                 "allow",
+		"shop.example":                   "allow",
+		"a.tracker.example":              "block listed in ads",
+		"both.example":                   "block listed as phishing in phish",
+		"rumoured.example":               "warn listed as phishing in rumours",
+		"rumoured.bad.example":           "block listed as phishing in phish",
+		"www.google.com":                 "block listed in ads", // fame does not silence a list
+		"http://203.0.113.66/":           "block listed as phishing in phish",
+		"https://forms.example/d/evil":   "block a page that is listed as phishing in phish",
+		"https://forms.example/d/other":  "allow",
+		"nas.lan":                        "allow",
+		"www.wikipedia.org 203.0.113.66": "allow",
+		"forms.example":                  "allow",
 
 		"shop.example cdn.example bad.example":          "block leads to bad.example, which is listed as phishing in phish",
 		"shop.example cdn.example 203.0.113.66":         "block leads to 203.0.113.66, which is listed as phishing in phish",

@@ -33,7 +33,7 @@ lists:
 `
 
 var listContents = map[string]string{
-	"ads":     "tracker.example\nboth.example\ngoogle.com\n",
+	"ads":     "tracker.example\nboth.example\ngoogle.com\nnas.lan\n",
 	"phish":   "bad.example\nboth.example\n203.0.113.66\nhttps://forms.example/d/evil\nrumoured.bad.example\n",
 	"rumours": "rumoured.example\nrumoured.bad.example\n",
 	"fresh":   "fresh.example\nwikipedia.org\ntenant.pages.dev\nfresh.lan\n",

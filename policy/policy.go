@@ -69,7 +69,11 @@ func (p *Policy) listVerdict(host weburl.Host) Verdict {
 	if host.Addr.IsValid() {
 		return verdictOf(p.lists.MatchAddr(host.Addr))
 	}
-	return verdictOf(p.lists.MatchName(host.Name))
+	match := p.lists.MatchName(host.Name)
+	if match.List != nil && p.snapshot.isLocal(host.Name) {
+		return Verdict{} // as with private addresses, no feed can break the LAN
+	}
+	return verdictOf(match)
 }
 
 // chainVerdict checks what the host resolved to against rules and lists.
@@ -81,6 +85,10 @@ func (p *Policy) chainVerdict(req *Request, overrides *layers) (verdict Verdict)
 		switch rule := p.ruleFor(host, nil, overrides); {
 		case rule.Rule == nil:
 			found = p.listVerdict(host)
+			// Phishing shares addresses with the largest sites, which no feed may take down.
+			if host.Addr.IsValid() && found.IsThreat() && p.snapshot.classifier.IsTopHost(req.Host.Name) {
+				found = Verdict{}
+			}
 		case rule.action == Block:
 			found = rule.verdict()
 		case host.Name != "":

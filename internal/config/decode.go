@@ -142,10 +142,12 @@ func (l *loader) resolvePath(text, key string, f field, from *source, hasSecret 
 		l.refuse(key, "is relative, and the working directory is gone; write the full path")
 		return "", false
 	}
-	if f.has(traitFile) {
+	// What looks like a key is refused even so, since the lists would log its path.
+	mayBeSecret := hasSecret || f.has(traitSecret) && (strings.ContainsAny(text, "?=@") || secretLike.MatchString(text))
+	if spared := f.has(traitFeed) && l.listsMayFail && !mayBeSecret; f.has(traitFile) && !spared {
 		// What names no file may be a pasted key, or a feed's address without its scheme.
 		shown := strconv.Quote(path)
-		if hasSecret || f.has(traitSecret) && (strings.ContainsAny(text, "?=@") || secretLike.MatchString(text)) {
+		if mayBeSecret {
 			shown = "the file"
 		}
 		l.checkFile(key, path, shown)

@@ -22,6 +22,14 @@ func Load(path string, checks ...Check) (*Config, error) {
 	return l.load(path)
 }
 
+// LoadAtStart is Load for a daemon that must come up: it leaves it to the
+// caller whether list files can be read.
+func LoadAtStart(path string, checks ...Check) (*Config, error) {
+	l := newLoader(checks)
+	l.listsMayFail = true
+	return l.load(path)
+}
+
 // Validate is Load for a machine other than the gateway: a secret, list, model
 // or certificate file that is absent is a note. A value that needs an absent
 // secret is left unset, so the Config is for showing, not for serving.
@@ -49,6 +57,7 @@ type loader struct {
 	report
 	checks                       []Check
 	filesMayLack, secretsMayLack bool
+	listsMayFail                 bool
 
 	// layers picks between the files and the environment. Its values stay YAML
 	// nodes, because viper's own decoding loses lines and makes port 70000 4464.

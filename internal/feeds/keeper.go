@@ -2,6 +2,7 @@ package feeds
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -73,13 +74,26 @@ func NewKeeper(options Options) *Keeper {
 // leaves downloads to Run. On an error nothing changes. A list is not read again
 // if its text and settings are the same and sites is == to what it was.
 func (k *Keeper) Apply(cfg *config.Config, sites blocklist.Sites) error {
+	return k.apply(cfg, sites, false)
+}
+
+// Start is Apply for a daemon that has no lists to fall back on. A local file
+// that cannot be read is a Problem, and is tried again.
+func (k *Keeper) Start(cfg *config.Config, sites blocklist.Sites) {
+	_ = k.apply(cfg, sites, true) // only such files fail
+}
+
+func (k *Keeper) apply(cfg *config.Config, sites blocklist.Sites, starting bool) error {
 	k.applying.Lock()
 	defer k.applying.Unlock()
 	var kept, loaded []*keptList
 	for _, settings := range cfg.Lists {
-		l, isNew, err := k.prepare(origin{settings, cfg.CacheDir, sites})
-		if err != nil {
+		o := origin{settings, cfg.CacheDir, sites}
+		l, isNew, err := k.prepare(o)
+		if err != nil && !starting {
 			return err
+		} else if err != nil {
+			l, isNew = &keptList{origin: o, state: o.failed(state{}, errors.Unwrap(err), firstRetryUnreachable, maxRetryUnreachable)}, true
 		}
 		if kept = append(kept, l); isNew {
 			loaded = append(loaded, l)
@@ -95,8 +109,8 @@ func (k *Keeper) Apply(cfg *config.Config, sites blocklist.Sites) error {
 		if l.cancel != nil && !slices.Contains(kept, l) {
 			l.cancel()
 		}
-		// A reload is how an admin says that the fault is fixed.
-		if l.state.failures > 0 && !l.state.deferred && l.state.doubt.sightings == 0 {
+		// A reload is how an admin asks for the latest, or says that a fault is fixed.
+		if l.origin.IsFeed() && !l.state.deferred && l.state.doubt.sightings == 0 {
 			l.state.due = time.Now()
 		}
 	}
@@ -128,9 +142,10 @@ func (k *Keeper) prepare(o origin) (l *keptList, isNew bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	if l != nil && o.IsFeed() && l.origin.Source == o.Source && was.list != nil && s.digest != was.digest {
-		// The copy in use could not be saved. It serves until the download that is now due.
+	if l != nil && o.IsFeed() && was.list != nil && s.digest != was.digest && (l.origin.Source == o.Source || s.list == nil) {
+		// The copy in use could not be saved, or is the earlier source's. It serves until the download that is now due.
 		s = state{edition: was.edition, lastGood: was.lastGood, problem: was.problem, due: time.Now()}
+		s.otherSource = was.otherSource || l.origin.Source != o.Source
 		s.digest, s.validators = digest{}, validators{}
 	}
 	return &keptList{origin: o, state: s}, s.list == nil || s.list != was.list, nil

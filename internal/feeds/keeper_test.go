@@ -181,7 +181,7 @@ func TestAReloadEndsTheDownloadOfAReplacedSource(t *testing.T) {
 	})
 }
 
-func TestAReloadRetriesOnlyFeedsThatMayBeAsked(t *testing.T) {
+func TestAReloadAsksOnlyFeedsThatMayBeAsked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		handlers := map[string]http.HandlerFunc{
 			"good.test": serving("a.example\n"), "broken.test": answering(http.StatusBadGateway),
@@ -192,7 +192,7 @@ func TestAReloadRetriesOnlyFeedsThatMayBeAsked(t *testing.T) {
 			t.Fatal(err)
 		}
 		synctest.Wait()
-		for host, want := range map[string]int{"good.test": 1, "broken.test": 2, "busy.test": 1} {
+		for host, want := range map[string]int{"good.test": 2, "broken.test": 2, "busy.test": 1} {
 			if got := len(r.network.times(host)); got != want {
 				t.Errorf("%s was asked %d times, want %d", host, got, want)
 			}

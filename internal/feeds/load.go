@@ -72,6 +72,8 @@ type state struct {
 	// deferred is whether the source asked for the present wait.
 	deferred bool
 	doubt    doubt
+	// otherSource is whether the edition is a stand-in from before the source changed.
+	otherSource bool
 }
 
 // Load reads local files and saved feeds, using no network and writing nothing.

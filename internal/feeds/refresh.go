@@ -60,8 +60,13 @@ func (o *origin) failed(s state, err error, firstWait, maxWait time.Duration) st
 		wait, s.deferred = max(wait, refused.retryAfter), true
 	}
 	s.due = time.Now().Add(jittered(wait))
-	if s.problem = "not refreshed, so the last good copy stays: " + err.Error(); s.list == nil {
+	switch {
+	case s.list != nil:
+		s.problem = "not refreshed, so the last good copy stays: " + err.Error()
+	case o.IsFeed():
 		s.problem = notDownloaded + ": " + err.Error()
+	default:
+		s.problem = "not in force: " + err.Error()
 	}
 	return s
 }
@@ -129,6 +134,7 @@ type doubt struct {
 	entries   int
 	sightings int
 	since     time.Time
+	cut       bool
 }
 
 func shrank(before, after int) bool { return before-after > max(before/shrinkDivisor, shrinkSlack) }
@@ -143,16 +149,16 @@ func (s *state) vet(fresh edition) error {
 		return errors.New("it has no entries")
 	case fresh.list.Skipped[format.Malformed] > entries+shrinkSlack:
 		return errors.New("most of its lines are not entries")
-	case s.list == nil:
+	case s.list == nil, s.otherSource:
 		return nil
 	}
-	cut := s.endsLine && !fresh.endsLine && fresh.size < s.size
+	cut := s.endsLine && !fresh.endsLine && fresh.size < s.size && entries <= s.list.Entries
 	if !cut && !shrank(s.list.Entries, entries) {
 		return nil
 	}
 	d := &s.doubt
-	if d.sightings == 0 || shrank(d.entries, entries) || shrank(entries, d.entries) {
-		*d = doubt{since: time.Now()}
+	if d.sightings == 0 || d.cut != cut || shrank(d.entries, entries) || shrank(entries, d.entries) {
+		*d = doubt{since: time.Now(), cut: cut}
 	}
 	d.entries, d.sightings = entries, d.sightings+1
 	switch {

@@ -74,16 +74,18 @@ func TestADamagedSavedCopyIsReportedAndReplaced(t *testing.T) {
 	}
 }
 
-func TestAChangedSourceDropsTheOldCopy(t *testing.T) {
+func TestAChangedSourceKeepsTheOldCopyUntilItsFirstDownload(t *testing.T) {
 	r := newRig(t)
 	r.mustRefresh(serving(names("a", 100)))
 	r.cfg.Lists[0].Source += "&other"
-	for _, start := range []func(){r.reload, r.restart} {
-		if start(); len(r.Lists()) != 0 || r.Statuses()[0].Problem != notDownloaded {
-			t.Errorf("got %+v", r.Statuses())
-		}
-	}
+	r.reload()
+	r.wantEntries(100)
 	r.mustRefresh(serving(names("b", 5)))
+
+	r.cfg.Lists[0].Source += "&third"
+	if r.restart(); len(r.Lists()) != 0 || r.Statuses()[0].Problem != notDownloaded {
+		t.Errorf("after a restart, got %+v", r.Statuses())
+	}
 }
 
 func TestChangedSettingsApplyToTheSavedCopy(t *testing.T) {

@@ -71,6 +71,7 @@ func Start(configPath string, logTo io.Writer) (*Gateway, error) {
 		g.reportLAN(err)
 	}
 	if err := g.load(); err != nil {
+		g.log.flush()
 		return nil, err
 	}
 	return g, nil
@@ -107,9 +108,16 @@ func (g *Gateway) rdapBootstrap() string {
 // Config returns the config in force.
 func (g *Gateway) Config() *config.Config { return g.setup.Load().config }
 
-// load puts the config file into effect, wholly or not at all.
+func (g *Gateway) isStarting() bool { return g.setup.Load() == nil }
+
+// load puts the config file into effect, wholly or not at all. At the start
+// there is nothing to fall back on, so a broken list file is only a health warning.
 func (g *Gateway) load() error {
-	cfg, err := LoadConfig(g.configPath)
+	read := config.Load
+	if g.isStarting() {
+		read = config.LoadAtStart
+	}
+	cfg, err := read(g.configPath, RecordCheck)
 	if err != nil {
 		return err
 	}
@@ -148,7 +156,11 @@ func (g *Gateway) prepare(change *listen.Change, next *setup) error {
 		return fmt.Errorf("admin: %w", err)
 	}
 	// Last, because it cannot be undone.
-	return g.keeper.Apply(&cfg, next.model)
+	if g.isStarting() {
+		g.keeper.Start(&cfg, next.listSites())
+		return nil
+	}
+	return g.keeper.Apply(&cfg, next.listSites())
 }
 
 func (g *Gateway) useLists() {
@@ -197,6 +209,7 @@ func (g *Gateway) Run(ctx context.Context, reloads <-chan os.Signal) {
 	case <-logged:
 	case <-time.After(logFlushTimeout):
 	}
+	g.log.flush()
 }
 
 func (g *Gateway) reload() {

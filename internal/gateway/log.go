@@ -16,13 +16,14 @@ const silent slog.Level = math.MaxInt16
 type daemonLog struct {
 	*slog.Logger
 	jsonLevel, textLevel slog.LevelVar
+	out                  *spool
 }
 
 func newDaemonLog(w io.Writer) *daemonLog {
-	l := &daemonLog{}
+	l := &daemonLog{out: newSpool(w)}
 	l.Logger = slog.New(slog.NewMultiHandler(
-		slog.NewJSONHandler(w, &slog.HandlerOptions{Level: &l.jsonLevel}),
-		slog.NewTextHandler(w, &slog.HandlerOptions{Level: &l.textLevel}),
+		slog.NewJSONHandler(l.out, &slog.HandlerOptions{Level: &l.jsonLevel}),
+		slog.NewTextHandler(l.out, &slog.HandlerOptions{Level: &l.textLevel}),
 	))
 	l.textLevel.Set(silent)
 	return l
@@ -36,3 +37,5 @@ func (l *daemonLog) configure(settings config.Log) {
 	chosen.Set(settings.Level)
 	other.Set(silent)
 }
+
+func (l *daemonLog) flush() { l.out.flush(logFlushTimeout) }

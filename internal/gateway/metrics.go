@@ -23,6 +23,9 @@ func newMetrics(registry *prometheus.Registry, g *Gateway) *metrics {
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "phishguard_health_warnings", Help: "The number of warnings that /healthz lists.",
 	}, func() float64 { return float64(len(g.problems())) })
+	factory.NewCounterFunc(prometheus.CounterOpts{
+		Name: "phishguard_log_lines_dropped_total", Help: "Lines that standard error was too slow to take.",
+	}, func() float64 { return float64(g.log.out.dropped.Load()) })
 	m := &metrics{reloads: factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "phishguard_reloads_total", Help: "Reloads of the config.",
 	}, []string{"result"})}

@@ -32,7 +32,7 @@ func loadOffline(cfg *config.Config) (*offline, error) {
 	if err != nil {
 		return nil, err
 	}
-	lists, statuses, err := feeds.Load(cfg, s.model)
+	lists, statuses, err := feeds.Load(cfg, s.listSites())
 	if err != nil {
 		return nil, err
 	}

@@ -2,12 +2,14 @@ package gateway
 
 import (
 	"fmt"
+	"strings"
 
 	"phishguard/classifier"
 	"phishguard/classifier/page"
 	"phishguard/dnsfilter"
 	"phishguard/internal/blocklist"
 	"phishguard/internal/config"
+	"phishguard/internal/domain"
 	"phishguard/internal/feeds"
 	"phishguard/policy"
 )
@@ -51,6 +53,28 @@ func (s *setup) snapshot(lists []*blocklist.List, registrations policy.Registrat
 	snapshot := policy.NewSnapshot(s.config, lists, s.classifier, s.localNames.Contains)
 	snapshot.UseEvidence(s.pageModel, registrations)
 	return snapshot
+}
+
+// listSites tells the lists which sites are well known: the model's, and those
+// in protect. It compares equal across reloads that change neither.
+type listSites struct {
+	*classifier.Model
+	protected string // each site between two spaces
+}
+
+func (s *setup) listSites() listSites {
+	sites := []string{""}
+	for _, entry := range s.config.Protect {
+		for _, name := range append([]domain.Name{entry.Name}, entry.Also...) {
+			sites = append(sites, string(name.Split().Site))
+		}
+	}
+	return listSites{s.model, strings.Join(sites, " ") + " "}
+}
+
+func (s listSites) WellKnown(name domain.Name) bool {
+	site := name.Split().Site
+	return s.Model.WellKnown(name) || site != "" && strings.Contains(s.protected, " "+string(site)+" ")
 }
 
 func listProblems(statuses []feeds.Status) (problems []string) {

@@ -163,3 +163,15 @@ func TestHeardNeighbourIsKnownAtOnce(t *testing.T) {
 		t.Errorf("the phone has %s, and a host behind another router %s", view.MAC(phone), view.MAC(farther))
 	}
 }
+
+func TestATrialsOriginOnLoopbackIsPublic(t *testing.T) {
+	var view View
+	view.layout.Store(newLayout(machine{links: []Link{
+		testLink("lo", false, "127.0.0.1/8 203.0.113.10/32 192.0.2.1/32"), testLink("wan", true, "203.0.113.2/32"),
+	}}, nil))
+	for address, want := range map[string]bool{"203.0.113.10": false, "203.0.113.2": true, "192.0.2.1": true} {
+		if got := view.IsInternal(netip.MustParseAddr(address)); got != want {
+			t.Errorf("%s: internal is %v", address, got)
+		}
+	}
+}

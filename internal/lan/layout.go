@@ -30,6 +30,14 @@ type Link struct {
 // zones returns the link by name and by index, as an address's zone may be either.
 func (l *Link) zones() []string { return []string{l.Name, strconv.Itoa(l.Index)} }
 
+func (l *Link) isLoopback() bool {
+	return slices.ContainsFunc(l.Addresses, func(p netip.Prefix) bool { return p.Addr().IsLoopback() })
+}
+
+// testRanges are set aside for documentation and benchmarks. On the loopback
+// interface, where no router has them, they are a trial's origins.
+var testRanges = []netip.Prefix{netip.MustParsePrefix("203.0.113.0/24"), netip.MustParsePrefix("198.18.0.0/15")}
+
 // machine is what was read from the system.
 type machine struct {
 	links        []Link
@@ -41,6 +49,8 @@ type layout struct {
 	links    []Link
 	own      []netip.Addr
 	lanAddrs []netip.Addr
+	// testHosts are the own addresses that stand in for hosts on the internet.
+	testHosts []netip.Addr
 	// lanPrefixes are the LAN's public prefixes.
 	lanPrefixes []netip.Prefix
 	attached    []netip.Prefix
@@ -98,6 +108,10 @@ func (l *layout) add(link Link) {
 	}
 	for _, address := range link.Addresses {
 		l.own = append(l.own, address.Addr())
+		if link.isLoopback() && anyContains(testRanges, address.Addr()) {
+			l.testHosts = append(l.testHosts, address.Addr())
+			continue
+		}
 		if address.Addr().IsLoopback() {
 			continue
 		}

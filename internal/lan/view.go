@@ -93,6 +93,9 @@ func (v *View) Links() []Link { return v.current().links }
 // IsInternal reports whether addr is private, the LAN's or the gateway's own.
 // Where the LAN is named, so is all that is routed elsewhere than to the internet.
 func (v *View) IsInternal(addr netip.Addr) bool {
+	if slices.Contains(v.current().testHosts, addr) {
+		return false
+	}
 	sideways, _ := v.current().sideways.Lookup(addr)
 	return sideways || IsPrivate(addr) || anyContains(v.current().lanPrefixes, addr) || v.IsOwn(addr)
 }

@@ -100,7 +100,7 @@ func acceptedOffer(w http.ResponseWriter, r *http.Request, client policy.Client,
 	if r.TLS != nil {
 		scheme = "https://"
 	}
-	if !strings.EqualFold(r.Header.Get("Origin"), scheme+r.Host) {
+	if !strings.EqualFold(strings.TrimSuffix(r.Header.Get("Origin"), ":80"), scheme+strings.TrimSuffix(r.Host, ":80")) {
 		return offer{}, false
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)

@@ -1,7 +1,10 @@
 package pages
 
 import (
+	"context"
 	"crypto/rand"
+	"net"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -15,8 +18,14 @@ import (
 // Behind a shared forwarder, a device's queries come from one address and its
 // requests for pages from another. This file finds out which belong together.
 
-// answerLifetime is how long a browser may go on using a DNS warning's address.
-const answerLifetime = 2 * time.Minute
+const (
+	// answerLifetime is how long a browser may go on using a DNS warning's address.
+	answerLifetime = 2 * time.Minute
+	// A forwarder on the LAN answers at once, and a person is waiting for the page.
+	forwarderPatience  = 500 * time.Millisecond
+	maxForwardersAsked = 3
+	dnsPort            = 53
+)
 
 // resolver is a client through which a device was seen to resolve names.
 type resolver struct {
@@ -55,11 +64,10 @@ func (s *Site) Claims(name domain.Name, client policy.Client) bool {
 }
 
 // noteArrival learns from a request that came to the page address for a host.
-// If only another client was given that address, it passed the answer on. That
-// is weaker than a probe, so it holds for one host and within one policy.
-func (s *Site) noteArrival(req *policy.Request) {
+// If only a forwarder was given that address, it passed the answer on. That is
+// weaker than a probe, so it holds for one host and within one policy.
+func (s *Site) noteArrival(ctx context.Context, req *policy.Request) {
 	// The arrival itself is in the journal already, so only DNS stops count.
-	fromDNS := func(stop *events.Stop) bool { return stop.Source == events.DNS }
 	if s.hasProbed(req.Client) || slices.ContainsFunc(s.stopsOf(req.Client, req.Host), fromDNS) {
 		return
 	}
@@ -69,9 +77,29 @@ func (s *Site) noteArrival(req *policy.Request) {
 		return fromDNS(stop) && stop.Request.Host == req.Host &&
 			time.Since(stop.Time) < answerLifetime && engine.PolicyFor(stop.Request.Client).Name == own
 	})
-	if len(told) > 0 {
-		s.resolvers.add(req.Client, resolver{client: told[0].Request.Client, only: told[0].Request.Host})
+	for _, stop := range told[:min(len(told), maxForwardersAsked)] {
+		if s.forwardsToUs(ctx, stop.Request.Client.Addr) {
+			s.resolvers.add(req.Client, resolver{client: stop.Request.Client, only: stop.Request.Host})
+			return
+		}
 	}
+}
+
+func fromDNS(stop *events.Stop) bool { return stop.Source == events.DNS }
+
+// forwardsToUs tells a forwarder from a neighbour's laptop, whose warning is its
+// own: only the first knows the gateway's name when it is asked.
+func (s *Site) forwardsToUs(ctx context.Context, addr netip.Addr) bool {
+	if !s.options.LAN.Serves(addr) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, forwarderPatience)
+	defer cancel()
+	through := net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, netip.AddrPortFrom(addr, dnsPort).String())
+	}}
+	answers, _ := through.LookupNetIP(ctx, "ip", string(HomeName)+".")
+	return len(answers) > 0
 }
 
 // stopsOf returns the recent stops of a device and of the forwarders that it

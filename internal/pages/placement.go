@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"phishguard/internal/config"
 	"phishguard/internal/domain"
@@ -168,7 +169,7 @@ func (s *Site) originFor(r *http.Request, client policy.Client) string {
 			return "http://" + v4.String()
 		}
 	}
-	return "http://" + local.String()
+	return "http://" + strings.TrimSuffix(local.String(), ":80")
 }
 
 func localAddress(r *http.Request) netip.AddrPort {

@@ -3,6 +3,7 @@ package pages
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"phishguard/internal/weburl"
@@ -44,12 +45,12 @@ func (s *Site) Stop(w http.ResponseWriter, r *http.Request, req *policy.Request,
 // name. It says nothing itself, and sends a person on to the gateway's origin.
 func (s *Site) Redirect(w http.ResponseWriter, r *http.Request, req *policy.Request) {
 	protect(w)
-	s.noteArrival(req)
 	origin := s.originFor(r, req.Client)
 	if !IsNavigation(r) {
 		http.Error(w, "phishguard stopped this site. Open "+origin+"/ in a browser to see why.", http.StatusForbidden)
 		return
 	}
+	s.noteArrival(r.Context(), req)
 	w.Header().Set("Location", origin+stoppedLink(r, req))
 	w.WriteHeader(http.StatusSeeOther)
 }
@@ -77,12 +78,17 @@ func (s *Site) serveStopped(w http.ResponseWriter, r *http.Request, client polic
 		s.Fail(w, r, http.StatusBadRequest, Failure{Title: "This link is incomplete", Advice: "Go back and try again.", Detail: err.Error()})
 		return
 	}
-	f := s.find(client, target.Host, &target, s.stopsOf(client, target.Host))
+	stops := s.stopsOf(client, target.Host)
+	f := s.find(client, target.Host, &target, stops)
 	if f.verdict.Action == policy.Allow {
 		render(w, http.StatusOK, clearPage(target.Host, wanted, s.probeFor(r, client)))
 		return
 	}
 	n := s.offerWithReport(f, wanted)
 	n.Expanded, n.ReportExpanded = query.Has("continue"), query.Has("report")
-	render(w, http.StatusOK, stoppedPage(n))
+	shown := stoppedPage(n)
+	if f.canContinue() && !r.URL.IsAbs() && !slices.ContainsFunc(stops, fromDNS) {
+		shown = shown.withProbe(s.probeFor(r, client)) // someone else may have looked the name up for this device
+	}
+	render(w, http.StatusOK, shown)
 }

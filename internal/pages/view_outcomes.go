@@ -15,8 +15,11 @@ func outcomePage(title string, host any, text, footer markup) page {
 
 // clearPage links to wanted, which must be an http or https URL.
 func clearPage(host weburl.Host, wanted string, probe probeView) page {
-	p := outcomePage("This site is not stopped now", host,
-		fill(`Your browser may remember an earlier answer for about a minute. Wait a moment, then <a href="%s">try it again</a>.`, wanted), "")
+	return outcomePage("This site is not stopped now", host,
+		fill(`Your browser may remember an earlier answer for about a minute. Wait a moment, then <a href="%s">try it again</a>.`, wanted), "").withProbe(probe)
+}
+
+func (p page) withProbe(probe probeView) page {
 	p.next, p.body = probe.Next, p.body+when(probe.Name != "", probeImage(probe.Name))
 	return p
 }
