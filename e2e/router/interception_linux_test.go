@@ -159,6 +159,21 @@ func TestRedirectsCanBeSwitchedOff(t *testing.T) {
 	l.expect(l.nft("list", "ruleset"), "", "without interfaces")
 }
 
+func TestAnOverrideLiftsARejection(t *testing.T) {
+	l := newLab(t)
+	if l == nil {
+		return
+	}
+	l.start(interceptLANs)
+	l.expect(l.curl(laptop, netlab.Listed4, "http://shop.example:8000/"), refused)
+	for _, f := range families {
+		if output, status := l.phishguard("allow", f.listed); status != 0 {
+			t.Fatal(output)
+		}
+		testkit.Eventually(t, "the override", func() bool { return l.curl(laptop, f.listed, "http://shop.example:8000/") == string(internet) })
+	}
+}
+
 func TestInterfacesThatComeAndChange(t *testing.T) {
 	l := newLab(t)
 	if l == nil {

@@ -175,7 +175,38 @@ func TestFlashHoldsOnlyWhatMustLast(t *testing.T) {
 	l.Stop()
 	l.expect(files("state"), flash, "the flash, after a feed and verdicts")
 	l.expectText(flash, "admin.token")
-	l.expectText(files("ram"), "feed.feed")
+	l.expectText(files("ram"), "feed.feed", "/log/")
+}
+
+func TestTheLogOnDiskIsCapped(t *testing.T) {
+	l := newLab(t)
+	if l == nil {
+		return
+	}
+	const limit = 64 << 10
+	l.start(interceptLANs + "log: {max_size: 64KiB}")
+	for device := range 100 { // one alone would soon be past its share of the log
+		address := fmt.Sprint("192.168.1.", 100+device)
+		l.must(laptop.IP("addr add " + address + "/24 dev eth0"))
+		client := dns.Client{Timeout: 20 * time.Second, Dialer: &net.Dialer{LocalAddr: &net.UDPAddr{IP: net.ParseIP(address)}}}
+		for i := range 20 {
+			_, _, err := client.Exchange(new(dns.Msg).SetQuestion(fmt.Sprintf("host-%d.bad.example.", i), dns.TypeA), "192.168.1.1:53")
+			l.must(err)
+		}
+	}
+	l.Stop()
+	files, err := os.ReadDir(filepath.Join(l.dir, "state", "log"))
+	l.must(err)
+	var size int64
+	for _, file := range files {
+		info, err := file.Info()
+		if l.must(err); file.Name() != "activity.json" { // the dashboard's chart, which does not grow
+			size += info.Size()
+		}
+	}
+	if printed := len(l.Log()); size == 0 || size > limit || printed < 4*limit {
+		t.Errorf("%d bytes of log left %d on the disk", printed, size)
+	}
 }
 
 // No namespace has a clock of its own, so here the upstream's certificate is
