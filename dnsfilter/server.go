@@ -24,7 +24,6 @@ import (
 	"phishguard/internal/config"
 	"phishguard/internal/domain"
 	"phishguard/internal/events"
-	"phishguard/internal/lan"
 	"phishguard/internal/listen"
 	"phishguard/policy"
 )
@@ -41,7 +40,6 @@ type Pages interface {
 type Options struct {
 	Engine  *policy.Engine
 	Events  *events.Recorder
-	LAN     *lan.View
 	Pages   Pages
 	Log     *slog.Logger
 	Metrics prometheus.Registerer

@@ -21,7 +21,7 @@ func GuardedDialer(cfg *config.Config) (func(context.Context, string, string) (n
 	if err := view.Refresh(); err != nil {
 		return nil, err // the guard would not know the LAN
 	}
-	resolver := dnsfilter.New(dnsfilter.Options{LAN: view, Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry()})
+	resolver := dnsfilter.New(dnsfilter.Options{Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry()})
 	silent := *cfg
 	silent.DNS.Listen, silent.DNS.TLSListen, silent.DNS.HTTPSListen, silent.DNS.QUICListen, silent.DNS.Certificate = nil, nil, nil, nil, ""
 	var change listen.Change

@@ -84,7 +84,7 @@ func (g *Gateway) wire() {
 	g.events = events.NewRecorder(log, registry)
 	g.pages = pages.New(pages.Options{Engine: g.engine, Events: g.events, LAN: &g.lan, Certificate: g.certificate})
 	g.dns = dnsfilter.New(dnsfilter.Options{
-		Engine: g.engine, Events: g.events, LAN: &g.lan, Pages: g.pages, Log: log, Metrics: registry,
+		Engine: g.engine, Events: g.events, Pages: g.pages, Log: log, Metrics: registry,
 	})
 	g.interceptor = g.newInterceptor(registry)
 	g.proxy = proxy.New(proxy.Options{
