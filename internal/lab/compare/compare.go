@@ -114,7 +114,7 @@ func (c *Comparison) derivesFeatures() bool {
 
 func (c *Comparison) loadTests() error {
 	for _, source := range c.options.Tests {
-		source.OnlyURLs = c.plan.Columns == nil
+		source.OnlyURLs, source.Ignore, source.IsTest = c.plan.Columns == nil, c.options.Data.Ignore, true
 		test, err := dataset.Load(source)
 		if err != nil {
 			return err

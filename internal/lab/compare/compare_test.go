@@ -145,6 +145,15 @@ func TestOtherSetIsTestedWithoutTheURLsItShares(t *testing.T) {
 	}
 }
 
+func TestIgnoredColumnsAreIgnoredInTestFilesThatHaveThem(t *testing.T) {
+	messy := file(t, 40, "size,messy", func(row int) string { return fmt.Sprint(row%2, ",", []string{"1", "2", "x"}[row%3]) })
+	options := defaults(messy, "decision-tree")
+	options.Data.Ignore, options.Tests = []string{"messy"}, []dataset.Source{messy, file(t, 40, "size", func(row int) string { return fmt.Sprint(row % 2) })}
+	if results := run(t, options).Results; results[0].Accuracy != 1 || results[1].Accuracy != 1 {
+		t.Errorf("got %+v", results)
+	}
+}
+
 func TestForestOnUCI(t *testing.T) {
 	options := defaults(dataset.Source{Path: testkit.Data(t, "papers/uci-phishing-websites.arff.gz"), Label: "Result", Positive: "-1"}, "random-forest")
 	options.Folds = 3

@@ -74,6 +74,8 @@ type Source struct {
 	Ignore    []string
 	// OnlyURLs leaves every other column unread.
 	OnlyURLs bool
+	// IsTest lets the file lack the columns of Ignore, which are the training file's.
+	IsTest bool
 }
 
 // reader takes a table's columns one by one.
@@ -94,7 +96,7 @@ func Load(source Source) (*Set, error) {
 		return nil, err
 	}
 	for _, name := range source.Ignore {
-		if _, err := r.take(name); err != nil {
+		if _, err := r.take(name); err != nil && !source.IsTest {
 			return nil, err
 		}
 	}
@@ -178,6 +180,9 @@ func (r *reader) readURLs(name string) error {
 	r.taken[column] = true
 	var broken []table.Record
 	for _, row := range r.table.Rows {
+		if strings.Contains(row.Cell(column), "\n") {
+			return r.table.Errorf(row, "the URL runs over several lines, which may be other rows; close its quotes")
+		}
 		u, err := weburl.Parse(row.Cell(column))
 		if err != nil {
 			u, broken = weburl.URL{Path: "/" + row.Cell(column), Port: 80}, append(broken, row)

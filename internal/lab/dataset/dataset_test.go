@@ -64,6 +64,13 @@ func TestNumbersAreNeverTakenForURLs(t *testing.T) {
 	}
 }
 
+func TestAnOpenQuoteDoesNotSwallowRows(t *testing.T) {
+	_, err := load(t, Source{}, "url", func(row int) string { return map[int]string{3: `"`}[row] + "http://a.example/" })
+	if err == nil || !strings.Contains(err.Error(), ":5: the URL runs over several lines") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAmbiguousDatesAreRefused(t *testing.T) {
 	if _, err := load(t, Source{Time: "seen"}, "seen", func(int) string { return "01/02/2026" }); err == nil || !strings.Contains(err.Error(), `:2: "01/02/2026"`) {
 		t.Errorf("got %v", err)
