@@ -52,7 +52,9 @@ func TestAdminAccess(t *testing.T) {
 
 func TestLogin(t *testing.T) {
 	o := startOffice(t, "")
-	logIn := func(secret string) page { return o.request(http.MethodPost, "/api/v1/session", `{"secret":"`+secret+`"}`) }
+	logIn := func(secret string) page {
+		return o.request(http.MethodPost, "/api/v1/session", `{"secret":"`+secret+`"}`)
+	}
 	session := logIn(o.token("admin.token")).expect(t, http.StatusOK)
 	expectTexts(t, session.header.Get("Set-Cookie"), "HttpOnly", "SameSite=Strict")
 	cookie, _, _ := strings.Cut("Cookie: "+session.header.Get("Set-Cookie"), ";")

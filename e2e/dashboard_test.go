@@ -61,8 +61,8 @@ devices:
 		{"ads.example", "xn--pypal-4ve.example"}, {"tracker.example"}, {"rumoured.example", lookalike}, {},
 	} {
 		d := o.device(fmt.Sprint("127.0.0.", 21+i))
-		for site := range 420 / (i + 2) {
-			d.resolve([]string{"news", "garden", "weather", "recipes", "library", "maps", "member-rewards-center"}[site%7] + ".example")
+		for site := range 240 / (i + 2) {
+			d.resolve([]string{"news", "garden", "weather", "recipes", "library", "maps"}[site%6] + ".example")
 		}
 		for _, name := range names {
 			d.resolve(name)
@@ -97,6 +97,8 @@ func (b tour) holds(condition string) bool {
 func (b tour) visit(view, text, screenshot string) {
 	b.t.Helper()
 	browser.Get(b.Browser, chromedp.Evaluate[string](fmt.Sprintf("location.hash = %q", view)))
+	name, _, _ := strings.Cut(view, "?")
+	testkit.Eventually(b.t, "the view "+name, func() bool { return b.holds(fmt.Sprintf("document.title.toLowerCase().startsWith(%q)", name)) })
 	b.AwaitText(text)
 	b.Screenshot(screenshot)
 	if !b.holds(`document.documentElement.scrollWidth <= innerWidth`) {
@@ -122,12 +124,13 @@ func TestDashboardInChromium(t *testing.T) {
 	b := tour{browser.Start(t, "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), t}
 	o := startBusyOffice(t)
 	reception, laptop := o.device("127.0.0.21"), o.device("127.0.0.22")
-	browser.Get(b.Browser, chromedp.EmulateViewport(1280, 900))
+	browser.Get(b.Browser, chromedp.EmulateViewport(1280, 970))
 	b.Open("http://" + o.admin + "/")
 	b.AwaitText("Token or password")
 	b.Screenshot("dashboard-login")
 	b.press(o.token("admin.token") + "\r")
 	b.AwaitText("Reception PC")
+	b.Screenshot("dashboard")
 
 	// Why is this blocked?
 	b.ask("https://invoice-portal.example/pay")
@@ -145,7 +148,7 @@ func TestDashboardInChromium(t *testing.T) {
 
 	// Did anyone click that link?
 	b.ask("hxxps://shared-documents[.]example/view")
-	expectTexts(t, b.AwaitText("Looked up"), "Accounts laptop", "Reception PC", "Not warned")
+	expectTexts(t, b.AwaitText("Not warned"), "Accounts laptop", "Reception PC", "Looked up")
 
 	b.Click("#pause")
 	b.Click("dialog .primary")

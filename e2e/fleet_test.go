@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"phishguard/internal/testkit"
 )
@@ -34,9 +33,7 @@ func portOf(address string) string { return address[strings.LastIndexByte(addres
 
 func (d device) awaitAnswer(name, want string) {
 	d.t.Helper()
-	started := time.Now()
 	testkit.Eventually(d.t, name+" to be "+want, func() bool { return d.resolve(name) == want })
-	d.t.Logf("%s was %s after %s", name, want, time.Since(started))
 }
 
 func TestTwoGatewaysActAsOne(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -168,20 +169,19 @@ func (s *session) exchangeOverrides() error {
 	if err != nil {
 		return err
 	}
-	now := time.Now()
-	var others []overrides.Override
-	var old, changed redis.Args
-	for id, o := range stored {
-		if others = append(others, o); o.Forgettable(now) {
-			old = old.Add(id)
-		}
-	}
-	for _, o := range s.options.Overrides.Merge(others) {
+	for _, o := range s.options.Overrides.Merge(slices.Collect(maps.Values(stored))) {
 		s.options.Adopted(o)
 	}
+	var old, changed redis.Args
 	for _, own := range s.options.Overrides.Records() {
-		if theirs, known := stored[own.ID]; known && own.Supersedes(theirs) || !known && !own.Forgettable(now) {
+		if theirs, known := stored[own.ID]; !known || own.Supersedes(theirs) {
 			changed = changed.Add(own.ID, encode(own))
+		}
+		delete(stored, own.ID)
+	}
+	for id, unkept := range stored {
+		if !unkept.AppliesAt(time.Now()) {
+			old = old.Add(id)
 		}
 	}
 	if err := s.remove(overridesKey, old); err != nil || len(changed) == 0 {

@@ -85,6 +85,9 @@ func (s *Syslog) Run(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
+			for sending := true; sending && len(s.queue) > 0; {
+				sending = s.deliver(ctx, <-s.queue) // over a connection that is open already
+			}
 			return
 		case entry := <-s.queue:
 			for !s.deliver(ctx, entry) && ctx.Err() == nil {

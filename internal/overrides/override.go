@@ -120,7 +120,8 @@ func (o *Override) rule() (*config.Rule, error) {
 	return &rule, nil
 }
 
-func (o Override) inForce(now time.Time) bool {
+// AppliesAt reports whether o is neither removed nor expired.
+func (o Override) AppliesAt(now time.Time) bool {
 	return !o.Removed && (o.Until.IsZero() || now.Before(o.Until))
 }
 
@@ -137,9 +138,9 @@ func (o Override) Supersedes(other Override) bool {
 // recordAge is how long a gateway may be away and still learn of a deletion.
 const recordAge = 90 * 24 * time.Hour
 
-// Forgettable reports whether o ended so long ago that no gateway needs to know.
-func (o Override) Forgettable(now time.Time) bool {
-	return !o.inForce(now) && now.Sub(o.Changed) > recordAge
+// forgettable reports whether o ended so long ago that no gateway needs to know.
+func (o Override) forgettable(now time.Time) bool {
+	return !o.AppliesAt(now) && now.Sub(o.Changed) > recordAge
 }
 
 // Audience says whom o is for.

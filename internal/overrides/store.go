@@ -84,13 +84,14 @@ func (s *Store) Problems() []string { return s.trouble.Problems() }
 // InForce returns the overrides that apply now, the latest first.
 func (s *Store) InForce() []Override {
 	now := time.Now()
-	return slices.DeleteFunc(s.Records(), func(o Override) bool { return !o.inForce(now) })
+	return slices.DeleteFunc(s.Records(), func(o Override) bool { return !o.AppliesAt(now) })
 }
 
-// Records also returns those that were removed or have expired.
+// Records also returns those that were removed or have expired, while a gateway may need to know.
 func (s *Store) Records() []Override {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	prune(s.records)
 	return latestFirst(s.records)
 }
 
@@ -107,7 +108,7 @@ func (s *Store) Set(o Override) (Override, error) {
 	defer s.mutex.Unlock()
 	now, others := time.Now(), 0
 	for id, other := range s.records {
-		if id != o.ID && other.inForce(now) {
+		if id != o.ID && other.AppliesAt(now) {
 			others++
 		}
 	}
@@ -122,7 +123,7 @@ func (s *Store) Remove(id, by string) (Override, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	o, found := s.records[id]
-	if !found || !o.inForce(time.Now()) {
+	if !found || !o.AppliesAt(time.Now()) {
 		return o, ErrNotFound
 	}
 	o.Removed, o.By = true, by
@@ -166,7 +167,7 @@ func (s *Store) merge(others []Override) (news []Override) {
 			continue
 		}
 		own, known := s.records[o.ID]
-		if known && o.Supersedes(own) || !known && !o.Forgettable(now) && len(s.records) < maxRecords {
+		if known && o.Supersedes(own) || !known && !o.forgettable(now) && len(s.records) < maxRecords {
 			s.records[o.ID] = o
 			news = append(news, o)
 		}
@@ -174,21 +175,25 @@ func (s *Store) merge(others []Override) (news []Override) {
 	return news
 }
 
-// save drops from records what need not be kept, and writes the rest.
 func (s *Store) save(records map[string]Override) error {
 	if s.unreadable != nil {
 		return s.unreadable
 	}
+	prune(records)
+	return statefile.Save(s.path, fileVersion, latestFirst(records))
+}
+
+// prune drops the records that ended longest ago.
+func prune(records map[string]Override) {
 	now, ended := time.Now(), 0
 	for _, o := range latestFirst(records) {
-		if o.inForce(now) {
+		if o.AppliesAt(now) {
 			continue
 		}
-		if ended++; ended > maxRecords/2 || o.Forgettable(now) {
+		if ended++; ended > maxRecords/2 || o.forgettable(now) {
 			delete(records, o.ID)
 		}
 	}
-	return statefile.Save(s.path, fileVersion, latestFirst(records))
 }
 
 func (s *Store) apply() {
@@ -196,7 +201,7 @@ func (s *Store) apply() {
 	var all []policy.Override
 	s.nextExpiry = time.Time{}
 	for _, o := range s.records {
-		if !o.inForce(now) {
+		if !o.AppliesAt(now) {
 			continue
 		}
 		compiled, _ := o.Compile() // it compiled on its way in

@@ -63,15 +63,19 @@ function showBanners(pauses, trouble) {
       removeButton("Resume", `overrides/${pause.id}`, "Filtering has resumed."))));
 }
 
-/** @param {Status} status */
-function openView(status) {
+/**
+ * openView shows a view once it has its data, so that no empty frame flashes by.
+ * @param {Status} status
+ */
+async function openView(status) {
   const { name, query } = route();
-  const opened = views[name](query, status);
-  document.title = `${titleOf(name)} · phishguard`;
-  byId("view").replaceChildren(h("div.stack", null, opened.root));
-  byId("view").focus({ preventScroll: true });
-  scrollTo(0, 0);
-  return opened;
+  const opened = (view = views[name](query, status));
+  await opened.refresh(status).finally(() => {
+    document.title = `${titleOf(name)} · phishguard`;
+    byId("view").replaceChildren(h("div.stack", null, opened.root));
+    if (document.activeElement !== byId("target") || name === "why") byId("view").focus({ preventScroll: true });
+    scrollTo(0, 0);
+  });
 }
 
 /** refresh never overlaps itself, so that answers cannot arrive out of order. */
@@ -85,7 +89,7 @@ async function refresh() {
     pauses = status.pauses;
     showApp(true);
     showFrame(status);
-    await (view ??= openView(status)).refresh(status);
+    await (view ? view.refresh(status) : openView(status));
     showBanners(pauses, "");
   } catch (error) {
     showApp(!(error instanceof ApiError && error.status === 401));
@@ -116,6 +120,7 @@ byId("login").addEventListener("submit", (event) => {
 byId("ask").addEventListener("submit", (event) => {
   event.preventDefault();
   location.hash = linkTo("why", { target: valueOf(byId("target")).trim() });
+  /** @type {HTMLFormElement} */ (byId("ask")).reset();
 });
 byId("logout").addEventListener("click", () => logOut().then(() => location.reload(), (error) => toast(messageOf(error))));
 byId("pause").addEventListener("click", () => openChange("pause", {}).catch((error) => toast(messageOf(error))));
