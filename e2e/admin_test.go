@@ -50,16 +50,14 @@ func (o *office) api(method, path, body string) page {
 	return o.request(method, "/api/v1"+path, body, "Authorization: Bearer "+o.token("admin.token"))
 }
 
-// awaitAPI waits until the answer at path has all of texts, and returns it.
-func (o *office) awaitAPI(path string, texts ...string) (body string) {
+// awaitAPI waits until the answer at path has all of texts.
+func (o *office) awaitAPI(path string, texts ...string) {
 	o.t.Helper()
 	for _, text := range texts {
 		testkit.Eventually(o.t, path+" to have "+text, func() bool {
-			body = o.api(http.MethodGet, path, "").body
-			return strings.Contains(body, text)
+			return strings.Contains(o.api(http.MethodGet, path, "").body, text)
 		})
 	}
-	return body
 }
 
 func decoded[Value any](t *testing.T, text string) (value Value) {

@@ -25,7 +25,8 @@ func exampleDay() (day []events.Period) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for age := 23*time.Hour + 40*time.Minute; age > 0; age -= 5 * time.Minute {
 		hour := 24 - age.Hours()
-		busy := (0.08 + math.Exp(-math.Pow((hour-16.5)/2, 2)) + 0.85*math.Exp(-math.Pow((hour-21.5)/2.4, 2)) + 0.3*math.Exp(-hour*hour/6)) * (0.7 + 0.6*random.Float64())
+		peak := func(at, width float64) float64 { return math.Exp(-(hour - at) * (hour - at) / width) }
+		busy := (0.08 + peak(16.5, 4) + 0.85*peak(21.5, 5.8) + 0.3*peak(0, 6)) * (0.7 + 0.6*random.Float64())
 		counts := events.Counts{Requests: uint64(170 * busy), Stopped: uint64(24 * busy * (0.5 + random.Float64()))}
 		if random.Float64() < busy/4 {
 			counts.Threats = 1 + random.Uint64N(2)

@@ -76,10 +76,10 @@ func TestQueriesUseRealMetricsAndLabels(t *testing.T) {
 		t.Fatalf("found only %q", queries)
 	}
 	for _, query := range queries {
-		var series string
+		var series []string
 		for _, name := range matches(`(phishguard_\w+)`, query) {
 			own := matches(`(?m)^(`+name+`[{ ].*)`, scraped)
-			if series += strings.Join(own, "\n"); len(own) == 0 && !strings.HasPrefix(name, "phishguard_process_") { // which not every system has
+			if series = append(series, own...); len(own) == 0 && !strings.HasPrefix(name, "phishguard_process_") { // which not every system has
 				t.Errorf("there is no metric %s", name)
 			}
 		}
@@ -89,7 +89,7 @@ func TestQueriesUseRealMetricsAndLabels(t *testing.T) {
 				continue
 			}
 			values := strings.Split(strings.Join(matches(label+`!?=~?"(.*?)"`, query), "|"), "|")
-			if slices.ContainsFunc(values, func(value string) bool { return !strings.Contains(series, label+`="`+value) }) {
+			if slices.ContainsFunc(values, func(value string) bool { return !strings.Contains(strings.Join(series, "\n"), label+`="`+value) }) {
 				t.Errorf("%s: no series has %s=%q", query, label, values)
 			}
 		}

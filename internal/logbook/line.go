@@ -54,11 +54,9 @@ type cells [columnCount][]byte
 // split reports whether line is whole.
 func (c *cells) split(line []byte) (whole bool) {
 	for i := range columnCount - 1 {
-		tab := bytes.IndexByte(line, '\t')
-		if tab < 0 {
+		if c[i], line, whole = bytes.Cut(line, []byte{'\t'}); !whole {
 			return false
 		}
-		c[i], line = line[:tab], line[tab+1:]
 	}
 	c[columnCount-1] = line
 	return c.number(columnID) > 0

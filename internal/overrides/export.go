@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -21,11 +22,11 @@ func Export(w io.Writer, all []Override) error {
 	all = slices.SortedFunc(slices.Values(all), func(a, b Override) int {
 		return cmp.Or(cmp.Compare(a.Policy, b.Policy), cmp.Compare(a.Target, b.Target), cmp.Compare(a.Device, b.Device))
 	})
-	heading := "# Run-time overrides as config. Add each entry to the policy of that name.\n"
+	heading := []string{"# Run-time overrides as config. Add each entry to the policy of that name."}
 	policies := []*policy{{Name: config.DefaultPolicy}}
 	for _, o := range all {
 		if o.Action == Pause || o.Device != "" || !o.Until.IsZero() {
-			heading += "# Left out: " + o.String() + "\n"
+			heading = append(heading, "# Left out: "+o.String())
 			continue
 		}
 		name := cmp.Or(o.Policy, config.DefaultPolicy) // which every policy inherits from
@@ -39,7 +40,7 @@ func Export(w io.Writer, all []Override) error {
 		}
 		*entries = append(*entries, yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: o.Target, LineComment: commentFor(o.Note)})
 	}
-	if _, err := io.WriteString(w, heading); err != nil {
+	if _, err := io.WriteString(w, strings.Join(heading, "\n")+"\n"); err != nil {
 		return err
 	}
 	encoder := yaml.NewEncoder(w)
