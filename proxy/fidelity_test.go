@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"phishguard/internal/testkit"
 )
 
 func flush(w http.ResponseWriter) { w.(http.Flusher).Flush() }
@@ -27,13 +29,11 @@ func TestBodiesPassAsTheyArrive(t *testing.T) {
 				fmt.Fprint(w, "go")
 			}
 			for flush(w); ; flush(w) {
-				select {
-				case event := <-next:
-					fmt.Fprint(w, event)
-				case <-r.Context().Done():
-					next <- "the origin noticed"
+				event := <-next
+				if event == "" {
 					return
 				}
+				fmt.Fprint(w, event)
 			}
 		})
 		for query, first := range map[string]string{"": "", "?sized": "go"} {
@@ -46,12 +46,23 @@ func TestBodiesPassAsTheyArrive(t *testing.T) {
 				}
 				first = ""
 			}
-			if resp.Body.Close(); runtime.GOOS != "linux" {
-				return // only there is a client that has left noticed before the next write
-			}
-			<-next
+			next <- ""
+			resp.Body.Close()
 		}
 	})
+}
+
+func TestAClientThatLeavesLetsTheOriginGo(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		testkit.Lacking(t, "Linux, which tells of a hang-up before the next write")
+	}
+	t.Parallel()
+	g, noticed := newRig(t, "inspect_https: true"), make(chan bool, 3)
+	g.mux.HandleFunc("/silent", func(w http.ResponseWriter, r *http.Request) { flush(w); <-r.Context().Done(); noticed <- true })
+	for _, way := range []way{{scheme: "http"}, {scheme: "https"}, {scheme: "https", http2: true}} {
+		must(g.client(explicit, way.http2).Get(way.url("/silent"))).Body.Close() //nolint:bodyclose // it is closed here
+	}
+	testkit.Eventually(t, "the origin to notice", func() bool { return len(noticed) == cap(noticed) })
 }
 
 func TestStreamsBothWaysWithTrailers(t *testing.T) {

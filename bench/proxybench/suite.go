@@ -31,6 +31,7 @@ var (
 		{"get", "GET /s", "%.0f", keepAliveGets, clients, 1e6, "µs a GET"},
 		{"connect", "CONNECT /s", "%.0f", connects, clients, 1e6, "µs a CONNECT"},
 		{"tunnel", "Tunnel GB/s", "%.2f", download, 1, 1e3, "ms a GB"},
+		{"tunnels", "8 tunnels GB/s", "%.2f", download, 8, 1e3, "ms a GB in 8"},
 	}
 	inspectedLoads = []load{
 		{"inspected-get", "Inspected GET /s", "%.0f", inspectedGets, clients, 1e6, "µs an inspected GET"},
