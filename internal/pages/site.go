@@ -122,7 +122,8 @@ func (s *Site) Fail(w http.ResponseWriter, r *http.Request, status int, failure 
 // IsNavigation reports whether a person would see a page sent in answer to r.
 func IsNavigation(r *http.Request) bool {
 	if destination := r.Header.Get("Sec-Fetch-Dest"); destination != "" {
-		return destination == "document"
+		// A service worker that passes a navigation on keeps only its mode.
+		return destination == "document" || destination == "empty" && r.Header.Get("Sec-Fetch-Mode") == "navigate"
 	}
 	return r.Method != http.MethodConnect && strings.Contains(r.Header.Get("Accept"), "text/html")
 }

@@ -61,9 +61,8 @@ type read struct {
 // Start reads and judges the start of a page. It reports whether the page was
 // stopped. The body takes the place of the response's, and must be closed.
 func Start(resp *http.Response, judge Judge) (body *Body, stopped bool) {
-	// Of several types, browsers go by the last.
-	types := append([]string{""}, resp.Header["Content-Type"]...)
-	b := &Body{origin: resp.Body, judge: judge, scan: page.NewStream(types[len(types)-1], strings.Join(resp.Header["Content-Encoding"], ","))}
+	types, encodings := strings.Join(resp.Header["Content-Type"], ","), strings.Join(resp.Header["Content-Encoding"], ",")
+	b := &Body{origin: resp.Body, judge: judge, scan: page.NewStream(types, encodings)}
 	deadline := time.NewTimer(maxWait)
 	defer deadline.Stop()
 	for waiting := true; waiting && len(b.held) < maxBytes && !b.scan.Done(); {
