@@ -43,7 +43,7 @@ func newAnswerer() datagram.Handler {
 	return func(out, packet []byte, _ datagram.Path) []byte { return appendAnswer(out, packet) }
 }
 
-// BareArgument, followed by an address, makes the benchmark's program call ServeBare.
+// BareArgument and an address make the benchmark's program call ServeBare.
 const BareArgument = "serve-bare-dns"
 
 // ServeBare answers every query with no list, cache or check, on phishguard's

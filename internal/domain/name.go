@@ -113,7 +113,8 @@ func (n Name) Parent() Name {
 // Suffixes yields the name and then each of its parents, the root excepted.
 func (n Name) Suffixes() iter.Seq[Name] {
 	return func(yield func(Name) bool) {
-		for suffix := n; suffix != "" && yield(suffix); suffix = suffix.Parent() {
+		for suffix := n; suffix != "" && yield(suffix); {
+			suffix = suffix.Parent()
 		}
 	}
 }

@@ -33,16 +33,15 @@ func (l *ledger[Fact]) add(client policy.Client, fact Fact) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.expire()
-	own := 0
-	for index := len(l.entries) - 1; index >= 0; index-- {
-		if l.entries[index].device != device {
-			continue
-		}
-		if own++; own >= ledgerShare {
-			l.entries = slices.Delete(l.entries, index, index+1)
+	own, oldestOwn := 0, 0
+	for index, e := range slices.Backward(l.entries) {
+		if e.device == device {
+			own, oldestOwn = own+1, index
 		}
 	}
-	if len(l.entries) >= ledgerLength {
+	if own >= ledgerShare {
+		l.entries = slices.Delete(l.entries, oldestOwn, oldestOwn+1)
+	} else if len(l.entries) >= ledgerLength {
 		l.entries = slices.Delete(l.entries, 0, 1)
 	}
 	l.entries = append(l.entries, entry[Fact]{device, time.Now(), fact})

@@ -33,7 +33,7 @@ func TestEveryPageKeepsTextAsText(t *testing.T) {
 		body := answer.Body.String()
 		// fmt writes "%!" where a pattern and its values do not pair up.
 		if !strings.Contains(body, "x-hostile") || strings.Contains(body, "<x-hostile") || strings.Contains(body, `"'`) || strings.Contains(body, "%!") {
-			t.Errorf("the page %q:\n%s", p.title, body[strings.Index(body, "</style>"):])
+			t.Errorf("the page %q:\n%s", p.title, strings.Replace(body, styleSheet, "", 1))
 		}
 	}
 }
