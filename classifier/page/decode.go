@@ -3,9 +3,12 @@ package page
 import (
 	"bufio"
 	"compress/flate"
-	"compress/gzip"
 	"compress/zlib"
+	"encoding/binary"
+	"errors"
 	"io"
+	"math/bits"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,19 +24,37 @@ const (
 	MaxBytes = 1<<windowBits - 16
 	// maxZstdWindow is the most that browsers accept (RFC 9659).
 	maxZstdWindow = 8 << 20
-	maxEncodings  = 3
+	// maxLayers bounds the encodings of one body. One with a large window counts as heavyLayer.
+	maxLayers, heavyLayer = 16, 5
 	// charsetPrefix is how far browsers look for a meta element with the charset.
 	charsetPrefix = 1024
 )
 
-// decompress undoes a Content-Encoding. Like a browser, it takes a body in an
-// unknown encoding as it is.
+// layersOf has the encodings that browsers know.
+var layersOf = map[string]int{"": 0, "identity": 0, "gzip": 1, "x-gzip": 1, "deflate": 1, "br": heavyLayer, "zstd": heavyLayer}
+
+// encodingsIn lists what must be undone, in the order in which it was applied.
+func encodingsIn(contentEncoding string) (encodings []string) {
+	total, anyUnknown := 0, false
+	for encoding := range strings.SplitSeq(strings.ToLower(contentEncoding), ",") {
+		encoding = strings.TrimSpace(encoding)
+		layers, known := layersOf[encoding]
+		if total += layers; layers > 0 && total <= maxLayers {
+			encodings = append(encodings, encoding)
+		}
+		anyUnknown = anyUnknown || !known
+	}
+	// Beside an unknown encoding, some browsers undo nothing and others what they
+	// can. Only gzip shows by its first bytes which of them the body is meant for.
+	return slices.DeleteFunc(encodings, func(encoding string) bool { return anyUnknown && !strings.HasSuffix(encoding, "gzip") })
+}
+
+// decompress undoes a Content-Encoding.
 func decompress(body io.Reader, contentEncoding string) (plain io.Reader, err error) {
-	encodings := strings.SplitN(strings.ToLower(contentEncoding), ",", maxEncodings)
-	for _, encoding := range slices.Backward(encodings) {
-		switch strings.TrimSpace(encoding) {
+	for _, encoding := range slices.Backward(encodingsIn(contentEncoding)) {
+		switch encoding {
 		case "gzip", "x-gzip":
-			body, err = gzip.NewReader(body)
+			body = gunzip(bufio.NewReader(body))
 		case "deflate":
 			body, err = inflate(bufio.NewReader(body))
 		case "br":
@@ -49,6 +70,54 @@ func decompress(body io.Reader, contentEncoding string) (plain io.Reader, err er
 		body = io.LimitReader(body, MaxBytes)
 	}
 	return body, nil
+}
+
+// gunzip reads gzip as browsers do. compress/gzip refuses long names and wrong
+// checksums, which they overlook.
+func gunzip(body *bufio.Reader) io.Reader {
+	const trailerSize = 8
+	if !skipGzipHeader(body) {
+		return body
+	}
+	member := flate.NewReader(body)
+	return readerFunc(func(buffer []byte) (int, error) {
+		for {
+			n, err := member.Read(buffer)
+			if n > 0 {
+				return n, nil // an error comes again with the next read
+			}
+			if !errors.Is(err, io.EOF) {
+				return 0, err
+			}
+			if _, _ = body.Discard(trailerSize); !skipGzipHeader(body) || member.(flate.Resetter).Reset(body, nil) != nil {
+				return 0, io.EOF
+			}
+		}
+	})
+}
+
+// skipGzipHeader reports whether there is one (RFC 1952, section 2.3). If it is
+// cut short, the next read fails.
+func skipGzipHeader(body *bufio.Reader) bool {
+	const fixedSize, hasChecksum, hasExtra, hasName, hasComment = 10, 2, 4, 8, 16
+	fixed, err := body.Peek(fixedSize)
+	if err != nil || string(fixed[:2]) != "\x1f\x8b" {
+		return false
+	}
+	flags := fixed[3]
+	_, _ = body.Discard(fixedSize)
+	if flags&hasExtra != 0 {
+		var size uint16
+		_ = binary.Read(body, binary.LittleEndian, &size)
+		_, _ = body.Discard(int(size))
+	}
+	for range bits.OnesCount8(flags & (hasName | hasComment)) {
+		_, _ = body.ReadBytes(0)
+	}
+	if flags&hasChecksum != 0 {
+		_, _ = body.Discard(2)
+	}
+	return true
 }
 
 // inflate reads both of the formats that servers call deflate.
@@ -87,15 +156,33 @@ func toUTF8(body io.Reader, contentType string) io.Reader {
 	buffered := bufio.NewReaderSize(body, charsetPrefix)
 	_, _ = buffered.Peek(longestMark) // an error comes again with the next read
 	start, _ := buffered.Peek(buffered.Buffered())
-	encoding, name, _ := charset.DetermineEncoding(start, contentType)
+	encoding, name, _ := charset.DetermineEncoding(start, "text/html; charset="+charsetIn(contentType))
 	if name == "utf-8" {
 		return buffered
 	}
 	return encoding.NewDecoder().Reader(buffered)
 }
 
+var charsetParameter = regexp.MustCompile(`(?i);\s*charset="?([\w:.-]+)`)
+
+// charsetIn reads a Content-Type as the Fetch standard does, where package mime
+// gives up: a broken parameter is skipped, and the last of several types wins.
+func charsetIn(contentType string) (label string) {
+	var last string
+	for value := range strings.SplitSeq(contentType, ",") {
+		kind, _, _ := strings.Cut(value, ";")
+		if kind = strings.TrimSpace(kind); strings.Contains(kind, "/") && kind != "*/*" && !strings.EqualFold(kind, last) {
+			last, label = kind, ""
+		}
+		if found := charsetParameter.FindStringSubmatch(value); found != nil {
+			label = found[1]
+		}
+	}
+	return label
+}
+
 // IsHTML reports whether a browser may show a body of that Content-Type as a page.
-// It sniffs one that has no usable type.
+// It sniffs one that has no usable type, and XML may be XHTML.
 func IsHTML(contentType string) bool {
-	return !strings.Contains(contentType, "/") || containsAny([]byte(strings.ToLower(contentType)), "html", "unknown", "*/*")
+	return !strings.Contains(contentType, "/") || containsAny([]byte(strings.ToLower(contentType)), "html", "/xml", "unknown", "*/*")
 }

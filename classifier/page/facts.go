@@ -53,8 +53,9 @@ const (
 	obfuscatesScript
 	writesItself
 	mislabelsLink
-	// runsProduct marks the sign-in form of software that its users host.
-	runsProduct
+	// asksOutsideProduct marks any field for a secret but the password in the
+	// sign-in form of software that its users host.
+	asksOutsideProduct
 )
 
 // place is a part of a page in which it may name its owner.

@@ -44,9 +44,6 @@ type inquiry struct {
 // Claims returns every identity that the page might be claiming, other than
 // that of host, the name that served it. An address has the empty name.
 func (j *Judge) Claims(facts *Facts, host domain.Name) []Claim {
-	if facts.traits&runsProduct != 0 {
-		return nil
-	}
 	q := &inquiry{directory: j.directory(), facts: facts, host: features.Split(host)}
 	for where, text := range facts.texts {
 		q.wordings[where] = q.wordingOf(text, place(where))
@@ -106,12 +103,17 @@ func (q *inquiry) consider(to references) {
 	case q.is(c.label, software) && to.roles&isCanonical == 0, q.host.Suffix.Under(to.site), // the host's own platform
 		q.is(c.label, common) && !isNamed && to.roles&isCanonical == 0,
 		to.site.Split().Platform && to.links <= fewLinks && to.roles&isCanonical == 0, // its blog or its app's link
+		q.facts.traits&asksOutsideProduct == 0 && q.isProductSite(to.site),
 		to.links == 0 && to.roles&(isCanonical|receivesSecrets) == 0 && slices.Max(c.matches[:inPoweredBy]) <= hinted:
 		return
 	default:
 		q.others, q.mostLinks = append(q.others, c), max(q.mostLinks, to.links)
 	}
 	q.total.links, q.total.resources = q.total.links+to.links, q.total.resources+to.resources
+}
+
+func (q *inquiry) isProductSite(site domain.Name) bool {
+	return slices.ContainsFunc(productSites, func(product domain.Name) bool { return q.sameOwner(product, site.Split()) })
 }
 
 func (c *candidate) absorb(other *candidate) {

@@ -22,15 +22,11 @@ type scanner struct {
 	reading atom.Atom
 	// anchor is where the open anchor leads, if that is a named site.
 	anchor *references
-	// action is where the open form posts.
-	action target
-	inForm bool
+	// form is the open one.
+	form form
 	// inDrawing is whether SVG or MathML is open.
 	inDrawing bool
-	// wordFields counts the fields that each take one word of a phrase.
-	wordFields int
-	// mentionsPhrase is whether the text so far speaks of a recovery phrase.
-	mentionsPhrase bool
+	phrase    phraseSigns
 	// owed is how many more pieces of text belong to each place.
 	owed    [placeCount]int
 	entries [placeCount]int
@@ -48,11 +44,11 @@ func (s *scanner) scan(text io.Reader, depth int) {
 	tokens := html.NewTokenizer(text)
 	tokens.SetMaxBuf(MaxBytes)
 	for {
-		switch tokens.Next() {
+		switch kind := tokens.Next(); kind {
 		case html.ErrorToken:
 			return
 		case html.StartTagToken, html.SelfClosingTagToken:
-			s.startTag(tokens)
+			s.startTag(tokens, kind == html.SelfClosingTagToken)
 		case html.EndTagToken:
 			name, _ := tokens.TagName()
 			s.endTag(name)
@@ -64,7 +60,7 @@ func (s *scanner) scan(text io.Reader, depth int) {
 	}
 }
 
-func (s *scanner) startTag(tokens *html.Tokenizer) {
+func (s *scanner) startTag(tokens *html.Tokenizer, closesItself bool) {
 	name, _ := tokens.TagName()
 	element := atom.Lookup(name)
 	s.reading = 0
@@ -74,7 +70,7 @@ func (s *scanner) startTag(tokens *html.Tokenizer) {
 	var handle func(*scanner)
 	switch element {
 	case atom.Svg, atom.Math:
-		s.inDrawing = true
+		s.inDrawing = s.inDrawing || !closesItself
 	case atom.A, atom.Area:
 		handle = (*scanner).link
 	case atom.Img:
@@ -90,7 +86,9 @@ func (s *scanner) startTag(tokens *html.Tokenizer) {
 	case atom.Base:
 		handle = (*scanner).base
 	case atom.Form:
-		handle = (*scanner).form
+		handle = (*scanner).openForm
+	case atom.Label:
+		s.phrase.inLabel, s.phrase.labelled = true, false
 	case atom.Input:
 		handle = (*scanner).input
 	case atom.Textarea:
@@ -116,7 +114,9 @@ func (s *scanner) endTag(name []byte) {
 	case "a":
 		s.anchor, s.owed[inLogo] = nil, 0
 	case "form":
-		s.inForm = false
+		s.form = form{}
+	case "label":
+		s.phrase.inLabel = false
 	case "svg", "math":
 		s.inDrawing = false
 	case "h1", "h2":
@@ -212,13 +212,15 @@ func (a *attributes) field(key []byte) *[]byte {
 	return nil
 }
 
+// longestLowered bounds each text that is searched. Words that matter come early.
+const longestLowered = 1024
+
 // lower returns the texts in lower case with a space after each. The result
 // lasts until the next call.
 func (s *scanner) lower(texts ...[]byte) []byte {
-	const longest = 1024 // of each text; words that matter come early
 	joined := s.lowered[:0]
 	for _, text := range texts {
-		joined = append(append(joined, text[:min(len(text), longest)]...), ' ')
+		joined = append(append(joined, text[:min(len(text), longestLowered)]...), ' ')
 	}
 	for i, b := range joined {
 		if b-'A' < 26 {

@@ -76,6 +76,48 @@ func TestEncodingsAndPiecesChangeNothing(t *testing.T) {
 	}
 }
 
+func TestWhatBrowsersOverlookHidesNothing(t *testing.T) {
+	plain := []byte(copiedPage)
+	zipped := compress("gzip", plain)
+	withHeader := func(flags byte, fields string) []byte {
+		return slices.Concat(zipped[:3], []byte{flags}, zipped[4:10], []byte(fields), zipped[10:])
+	}
+	for name, test := range map[string]struct {
+		encoding string
+		body     []byte
+	}{
+		"a long name":           {"gzip", withHeader(8, strings.Repeat("a", 6000)+"\x00")},
+		"a wrong checksum":      {"gzip", withHeader(2, "\x00\x00")},
+		"every field":           {"gzip", withHeader(30, "\x02\x00a\x00name\x00comment\x00xx")},
+		"several members":       {"gzip", slices.Concat(compress("gzip", plain[:50]), compress("gzip", nil), compress("gzip", plain[50:]))},
+		"four layers":           {"gzip,gzip,gzip,gzip", compress("gzip", compress("gzip", compress("gzip", zipped)))},
+		"layers of nothing":     {strings.Repeat("identity,", 40) + "gzip", zipped},
+		"plain beside unknown":  {"gzip, foo", plain},
+		"brotli beside unknown": {"foo, br", plain},
+		"gzip beside unknown":   {"gzip, foo", zipped},
+	} {
+		for _, pieceSize := range []int{1, len(test.body)} {
+			if got := streamed(utf8ContentType, test.encoding, test.body, pieceSize); !reflect.DeepEqual(got, factsOf(copiedPage)) {
+				t.Errorf("%s in pieces of %d gives %+v", name, pieceSize, got)
+			}
+		}
+	}
+	if got := encodingsIn(strings.Repeat("zstd,", 1000)); len(got) != 3 {
+		t.Errorf("it would undo %d layers of zstd", len(got))
+	}
+}
+
+func TestWhichTypesArePages(t *testing.T) {
+	for contentType, want := range map[string]bool{
+		"": true, "TEXT/HTML": true, "application/xhtml+xml": true, "application/xml": true, "text/xml; charset=utf-8": true,
+		"text/plain": false, "application/json": false, "application/vnd.openxmlformats-officedocument": false,
+	} {
+		if IsHTML(contentType) != want {
+			t.Errorf("%q: want %v", contentType, want)
+		}
+	}
+}
+
 func TestCharsets(t *testing.T) {
 	const title = "えきねっと"
 	for _, test := range []struct {
@@ -87,6 +129,9 @@ func TestCharsets(t *testing.T) {
 		{japanese.ISO2022JP, "text/html", `<meta http-equiv="Content-Type" content="text/html; charset=iso-2022-jp">`},
 		{unicode.UTF16(unicode.BigEndian, unicode.UseBOM), "text/html; charset=latin1", ""},
 		{unicode.UTF8, "", ""},
+		{unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), "text/html; charset=utf-16le; x", ""},
+		{unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), `text/html;;Charset="UTF-16LE";charset=utf-8, text/html`, ""},
+		{unicode.UTF8, "text/plain; charset=utf-16le, text/html", ""},
 	} {
 		body, _ := test.charset.NewEncoder().Bytes([]byte(test.meta + "<title>" + title + "</title>" + signInForm))
 		if facts := streamed(test.contentType, "", body, len(body)); !strings.Contains(facts.texts[inTitle], title) || !facts.AsksForPassword() {

@@ -42,6 +42,9 @@ func (s *scanner) title(text []byte) {
 	if text = bytes.TrimSpace(text); len(text) > 0 && s.entries[inTitle] == 0 {
 		s.enter(inTitle, text)
 		s.findHosts(text, isInTitle)
+		if lowered := s.lower(text); containsAny(lowered, "wallet") || namesPhrase(lowered) {
+			s.speaksOfWallets()
+		}
 	}
 }
 
@@ -64,9 +67,7 @@ func (s *scanner) text(text []byte) {
 	if at := bytes.Index(lowered, []byte("powered by")); at >= 0 {
 		s.startLine(inPoweredBy, text[at:], 0)
 	}
-	if bytes.Contains(lowered, []byte(" phrase")) && containsAny(lowered, "recovery phrase", "seed phrase", "secret phrase", "mnemonic phrase") {
-		s.mentionsPhrase = true
-	}
+	s.noteWallets(lowered)
 }
 
 func copyrightAt(lowered []byte) int {
