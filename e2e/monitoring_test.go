@@ -51,7 +51,7 @@ func TestManualListsEveryMetricAndField(t *testing.T) {
 	for field := range reflect.TypeFor[events.Entry]().Fields() {
 		inEntry = append(inEntry, strings.TrimSuffix(field.Tag.Get("json"), ",omitempty"))
 	}
-	expectSame(t, "entry's field", append(documented, "id"), inEntry)
+	expectSame(t, "entry's field", append(documented, "id", "-"), inEntry)
 	o.device("127.0.0.1").send(o.proxy, "http://bad.example/page", "")
 	inLine := slices.Collect(maps.Keys(o.AwaitLine("msg", "verdict")))
 	expectSame(t, "line's field", append(documented, "level", "msg"), append(inLine, "mac")) // loopback has no MAC

@@ -50,6 +50,8 @@ policies: [{name: default, locked_block: [casino.example]}]`)
 	}
 	o.api(http.MethodPost, "/overrides", `{"action":"allow","target":"bad.example","devcie":"127.0.0.21"}`).expect(t, http.StatusBadRequest)
 
+	expectTexts(t, o.shell(0, "block", "198.51.100.7"), "in DNS and on the web only")
+
 	o.shell(0, "pause")
 	other.expectAnswers(map[string]string{"bad.example": siteAddress, lookalike: siteAddress, "casino.example": "NXDOMAIN"})
 	o.AwaitLine("host", lookalike, "mode", "paused")
@@ -88,6 +90,9 @@ func TestLogFromTheShell(t *testing.T) {
 		}
 	}
 	expectTexts(t, o.api(http.MethodGet, "/activity", "").body, `"stopped":1`)
+	o.configure(officeLists + "  - {name: ads, source: ads.txt}\nlog: {mask_clients: true}")
+	o.Reload()
+	expectTexts(t, o.shell(2, "log", "--device", "127.0.0.1"), "log.mask_clients is on")
 
 	follow := exec.CommandContext(t.Context(), testkit.Binary(t), "log", "--follow", "-n", "1", "--config", o.config)
 	output, err := follow.StdoutPipe()
@@ -99,7 +104,7 @@ func TestLogFromTheShell(t *testing.T) {
 	lines.Scan()
 	d.resolve("later.ads.example")
 	lines.Scan()
-	expectTexts(t, lines.Text(), "block", "later.ads.example", "listed in ads")
+	expectTexts(t, lines.Text(), "block", "127.0.0.0/24", "later.ads.example", "listed in ads")
 }
 
 // receiver is a webhook that keeps what it gets.

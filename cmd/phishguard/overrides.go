@@ -38,7 +38,13 @@ func (r *remote) set(action overrides.Action, target string, length *string) err
 	if err := r.Call(r.cmd.Context(), http.MethodPost, "/overrides", request, &set); err != nil {
 		return err
 	}
-	return r.print(set, row{"In force: " + set.String()})
+	text := "In force: " + set.String()
+	if compiled, _ := set.Compile(); action == overrides.Block && compiled.Rule.Prefix.IsValid() {
+		text += ", in DNS and on the web only"
+	} else if action == overrides.Block && compiled.Rule.URL != nil {
+		text += ", where the proxy sees the URL"
+	}
+	return r.print(set, row{text})
 }
 
 func overrideCommand(use, short string, args cobra.PositionalArgs, lasts string) *cobra.Command {

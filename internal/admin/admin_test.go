@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"log/slog"
 	"net/netip"
 	"strings"
 	"testing"
@@ -9,7 +10,11 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"phishguard/internal/config"
+	"phishguard/internal/events"
+	"phishguard/internal/lan"
 	"phishguard/internal/testkit"
+	"phishguard/internal/testkit/judge"
 )
 
 func TestDescriptionHasEveryRouteAndNoOther(t *testing.T) {
@@ -30,6 +35,25 @@ func TestDescriptionHasEveryRouteAndNoOther(t *testing.T) {
 	for path, left := range description.Paths {
 		if len(left) > 0 {
 			t.Errorf("openapi.yaml has more under %s than the API has", path)
+		}
+	}
+}
+
+func TestAnAddressStandsForItsDevice(t *testing.T) {
+	b, log := judge.New(t, "dns: {trusted_forwarders: [10.0.0.9]}"), slog.New(slog.DiscardHandler)
+	s := New(Options{Engine: b.Engine, Events: events.NewRecorder(log, nil), LAN: &lan.View{}, Log: log})
+	s.settings.Store(&settings{config: b.Config})
+	for address, mac := range map[string]byte{"10.0.0.1": 1, "fd00::1": 1, "10.0.0.2": 2, "10.0.0.3": 2, "fd00::2": 2, "10.0.0.9": 9} {
+		req := judge.Request(address, "news.example")
+		req.Client.MAC = config.MAC{2, 0, 0, 0, 0, mac}
+		s.options.Events.Record(events.DNS, req, b.Engine.Decide(req))
+	}
+	for device, want := range map[string]string{
+		"10.0.0.1": "02:00:00:00:00:01", "fd00::1": "02:00:00:00:00:01",
+		"10.0.0.2": "10.0.0.2", "fd00::2": "fd00::2", "10.0.0.9": "10.0.0.9", "10.0.0.77": "10.0.0.77",
+	} {
+		if o, err := s.overrideFor(&OverrideRequest{Action: "pause", Device: &device}); o.Device != want || err != nil {
+			t.Errorf("%s is stored as %s, want %s (%v)", device, o.Device, want, err)
 		}
 	}
 }

@@ -91,6 +91,30 @@ func (s *Server) clientFor(text string) (policy.Client, error) {
 	return client, nil
 }
 
+// steadiest returns the MAC behind an address, so that an override also holds
+// for the device's IPv6 addresses. A MAC that stands for several devices, as a
+// forwarder's or a Wi-Fi extender's does, would widen it, and is not used.
+func (s *Server) steadiest(device string) string {
+	scope, _ := overrides.ParseDevice(device)
+	if !scope.Addr.IsValid() || slices.ContainsFunc(s.config().DNS.TrustedForwarders, func(p netip.Prefix) bool { return p.Contains(scope.Addr) }) {
+		return device
+	}
+	lastSeen, _ := s.clientFor(device)
+	mac, withIPv4 := cmp.Or(s.options.LAN.MAC(scope.Addr), lastSeen.MAC), 0
+	if scope.Addr.Is4() {
+		withIPv4++
+	}
+	for _, tally := range s.options.Events.Clients() {
+		if other := tally.Client; other.MAC == mac && other.Addr.Is4() && other.Addr != scope.Addr {
+			withIPv4++
+		}
+	}
+	if mac == (config.MAC{}) || withIPv4 > 1 {
+		return device
+	}
+	return mac.String()
+}
+
 // policyCalled finds a policy by its name in any letter case.
 func (s *Server) policyCalled(name string) (*config.Policy, error) {
 	policies := s.config().Policies

@@ -84,6 +84,9 @@ func (s *Server) log(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if query.Client != "" && !strings.Contains(query.Client, "/") && s.config().Log.MaskClients {
+		return nil, refusal(http.StatusBadRequest, "log.mask_clients is on, so the log does not know devices; give a range such as 192.168.1.0/24")
+	}
 	entries := s.options.Logbook.Search(c.Context(), query)
 	format := c.query.Get("format")
 	if format == "" || format == "json" {

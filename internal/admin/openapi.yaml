@@ -152,7 +152,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: setOverride
-      summary: Allow, block or pause, in place of any override with the same target and scope. A locked block gives 409.
+      summary: Allow, block or pause. Of the overrides with one target and scope the latest decides, and a lasting one ends the others. A locked block gives 409.
       requestBody:
         required: true
         content:

@@ -40,8 +40,9 @@ func (s *Server) listOverrides(c *call) (any, error) {
 			return nil, invalid("device", err)
 		}
 	}
+	audiences := []string{wanted.Audience(), overrides.Override{Device: s.steadiest(wanted.Device)}.Audience()}
 	return orEmpty(slices.DeleteFunc(s.options.Overrides.InForce(), func(o overrides.Override) bool {
-		return wanted.Target != "" && o.Target != wanted.Target || wanted.Device != "" && o.Audience() != wanted.Audience() ||
+		return wanted.Target != "" && o.Target != wanted.Target || wanted.Device != "" && !slices.Contains(audiences, o.Audience()) ||
 			c.query.Has("policy") && (o.Policy == "" || !strings.EqualFold(o.Policy, c.query.Get("policy"))) ||
 			c.query.Has("action") && string(o.Action) != c.query.Get("action")
 	})), nil
@@ -87,7 +88,7 @@ func (s *Server) overrideFor(request *OverrideRequest) (o overrides.Override, er
 			return o, invalid("device", err)
 		}
 		client, _ := s.clientFor(o.Device)
-		affected = []config.Policy{s.options.Engine.PolicyFor(client).Policy}
+		o.Device, affected = s.steadiest(o.Device), []config.Policy{s.options.Engine.PolicyFor(client).Policy}
 	}
 	compiled, err := o.Compile()
 	if err != nil {
@@ -123,6 +124,6 @@ func (s *Server) removeOverride(c *call) (any, error) {
 
 func (s *Server) exportOverrides(*call) (any, error) {
 	return download{"application/yaml", "overrides.yaml", func(w http.ResponseWriter) error {
-		return overrides.Export(w, s.options.Overrides.InForce())
+		return overrides.Export(w, s.options.Overrides.InForce(), s.config().Policies)
 	}}, nil
 }

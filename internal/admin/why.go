@@ -85,6 +85,7 @@ func (s *Server) why(c *call) (any, error) {
 		for _, o := range s.options.Overrides.InForce() {
 			if o.Target == why.Rule && o.Audience() == verdict.Override.Scope.String() {
 				why.Override = &o
+				break // the latest shadows the others
 			}
 		}
 	}

@@ -46,7 +46,7 @@ func who(device, client string) string {
 
 // ForEntry returns the alert for a threat or a continue.
 func ForEntry(e *events.Entry) Alert {
-	a := Alert{Kind: config.AlertThreat, Verdict: e, subject: fmt.Sprint(e.Action, e.Mode, cmp.Or(e.MAC, e.Client), " ", e.Host)}
+	a := Alert{Kind: config.AlertThreat, Verdict: e, subject: fmt.Sprint(e.Action, e.Mode, cmp.Or(e.MAC, e.Asker.String()), " ", e.Host)}
 	switch {
 	case e.Action == events.ActionContinue:
 		a.Kind, a.Title = config.AlertContinue, "Continued past a warning"

@@ -8,9 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"reflect"
 	"slices"
@@ -52,16 +52,14 @@ type Sender struct {
 	mutex   sync.Mutex // guards the rest
 	gateway string
 	hooks   []*webhook
-	// quietUntil is when each subject may be raised again.
-	quietUntil map[string]time.Time
 	// threats counts each client's threat alerts since windowStart.
-	threats     map[string]int
+	threats     map[netip.Addr]int
 	windowStart time.Time
 }
 
 // NewSender returns a sender with no webhooks.
 func NewSender(dial Dial, log *slog.Logger, metrics prometheus.Registerer) *Sender {
-	s := &Sender{log: log, quietUntil: map[string]time.Time{}}
+	s := &Sender{log: log}
 	s.client = &http.Client{
 		Transport: &http.Transport{DialContext: dial, IdleConnTimeout: time.Minute}, Timeout: requestTimeout,
 		// Following one would turn the POST into a GET, and report success.
@@ -113,24 +111,21 @@ func (s *Sender) Problems() (problems []string) {
 func (s *Sender) Raise(alert Alert) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	wants := func(hook *webhook) bool { return slices.Contains(hook.Events, alert.Kind) }
-	if !slices.ContainsFunc(s.hooks, wants) {
-		return
-	}
-	if s.stamp(&alert); !s.isNews(&alert) {
-		s.results.WithLabelValues(suppressed).Inc()
-		return
-	}
+	s.stamp(&alert)
+	alert.subject = string(alert.Kind) + " " + alert.subject
+	withinShare := sync.OnceValue(func() bool { return alert.Kind != config.AlertThreat || s.takeShare(alert.Verdict.Asker, alert.Time) })
 	for _, hook := range s.hooks {
-		if !wants(hook) {
-			continue
-		}
-		// Half of a queue is kept for the rarer kinds.
-		if waiting := len(hook.queue); waiting == queueLength || waiting >= queueLength/2 && alert.Kind == config.AlertThreat {
+		switch {
+		case !slices.Contains(hook.Events, alert.Kind):
+		case alert.Time.Before(hook.quietUntil[alert.subject]):
+			s.results.WithLabelValues(suppressed).Inc()
+		case !hook.hasRoomFor(&alert):
 			s.results.WithLabelValues(dropped).Inc()
-			continue
+		case withinShare():
+			hook.enqueue(&alert)
+		default:
+			s.results.WithLabelValues(suppressed).Inc()
 		}
-		hook.queue <- &alert
 	}
 }
 
@@ -138,24 +133,9 @@ func (s *Sender) stamp(alert *Alert) {
 	alert.ID, alert.Time, alert.Gateway = rand.Text(), time.Now(), s.gateway
 }
 
-func (s *Sender) isNews(alert *Alert) bool {
-	now, subject := alert.Time, string(alert.Kind)+" "+alert.subject
-	if now.Before(s.quietUntil[subject]) || alert.Kind == config.AlertThreat && !s.takeShare(alert.Verdict.Client, now) {
-		return false
-	}
-	if len(s.quietUntil) >= maxSubjects {
-		maps.DeleteFunc(s.quietUntil, func(_ string, until time.Time) bool { return until.Before(now) })
-	}
-	if len(s.quietUntil) >= maxSubjects {
-		clear(s.quietUntil) // which at worst repeats an alert
-	}
-	s.quietUntil[subject] = now.Add(repeatAfter)
-	return true
-}
-
-func (s *Sender) takeShare(client string, now time.Time) bool {
+func (s *Sender) takeShare(client netip.Addr, now time.Time) bool {
 	if now.Sub(s.windowStart) > threatWindow || len(s.threats) >= maxSubjects {
-		s.threats, s.windowStart = map[string]int{}, now
+		s.threats, s.windowStart = map[netip.Addr]int{}, now
 	}
 	s.threats[client]++
 	return s.threats[client] <= threatsPerClient

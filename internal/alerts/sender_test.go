@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -51,15 +52,15 @@ func newSender(t *testing.T, settings string, statuses ...int) (*Sender, *mailbo
 }
 
 func threat(client, host string) Alert {
-	return ForEntry(&events.Entry{Action: "block", Mode: "enforce", Threat: true, Client: client, Device: "<!channel>", Host: host, Reason: "imitates bank.example"})
+	return ForEntry(&events.Entry{Action: "block", Mode: "enforce", Threat: true, Client: "10.0.0.0/24", Asker: netip.MustParseAddr(client), Device: "<!channel>", Host: host, Reason: "imitates bank.example"})
 }
 
 func TestFormats(t *testing.T) {
 	for settings, want := range map[string]string{
 		`headers: ["X-Key: k"]`: `k|{"id":`,
 		"format: json":          `"kind":"threat"`,
-		"format: slack":         `"text":"Blocked a threat: bad[.]example\n\u0026lt;!channel\u0026gt; (10.0.0.1): imitates bank[.]example\nGateway east"`,
-		"format: ntfy":          "Blocked a threat: bad[.]example|<!channel> (10.0.0.1): imitates bank[.]example\nGateway east",
+		"format: slack":         `"text":"Blocked a threat: bad[.]example\n\u0026lt;!channel\u0026gt; (10.0.0.0/24): imitates bank[.]example\nGateway east"`,
+		"format: ntfy":          "Blocked a threat: bad[.]example|<!channel> (10.0.0.0/24): imitates bank[.]example\nGateway east",
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s, m := newSender(t, settings)
@@ -90,6 +91,25 @@ func TestRetries(t *testing.T) {
 		synctest.Wait()
 		if last := m.times[len(m.times)-1]; last < time.Hour || last > time.Hour+slowest || strings.Contains(s.Problems()[0], "secret") {
 			t.Errorf("the last try was after %s: %q", last, s.Problems())
+		}
+	})
+}
+
+func TestADroppedAlertCanBeRaisedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, m := newSender(t, "", http.StatusTooManyRequests)
+		for i := range queueLength {
+			s.Raise(threat(fmt.Sprint("10.0.0.", i), "bad.example"))
+			synctest.Wait()
+		}
+		s.Raise(threat("10.0.0.200", "late.example"))
+		time.Sleep(time.Minute)
+		synctest.Wait()
+		before := strings.Count(fmt.Sprint(m.got), `"host":"late.example"`)
+		s.Raise(threat("10.0.0.200", "late.example"))
+		synctest.Wait()
+		if after := strings.Count(fmt.Sprint(m.got), `"host":"late.example"`); before != 0 || after != 1 {
+			t.Errorf("sent %d times while the queue was full, and %d in all", before, after)
 		}
 	})
 }

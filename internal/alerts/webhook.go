@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -34,6 +35,24 @@ type webhook struct {
 	queue   chan *Alert
 	stop    context.CancelFunc
 	trouble health.Warning
+	// quietUntil is when each subject may be queued again. The sender's mutex guards it.
+	quietUntil map[string]time.Time
+}
+
+// hasRoomFor keeps half of the queue for the rarer kinds.
+func (h *webhook) hasRoomFor(alert *Alert) bool {
+	return len(h.queue) < queueLength/2 || len(h.queue) < queueLength && alert.Kind != config.AlertThreat
+}
+
+func (h *webhook) enqueue(alert *Alert) {
+	if len(h.quietUntil) >= maxSubjects {
+		maps.DeleteFunc(h.quietUntil, func(_ string, until time.Time) bool { return until.Before(alert.Time) })
+	}
+	if h.quietUntil == nil || len(h.quietUntil) >= maxSubjects {
+		h.quietUntil = map[string]time.Time{} // which at worst repeats an alert
+	}
+	h.quietUntil[alert.subject] = alert.Time.Add(repeatAfter)
+	h.queue <- alert
 }
 
 func (s *Sender) serve(ctx context.Context, hook *webhook) {

@@ -223,14 +223,17 @@ func parseAlone[T any](text string) (T, error) {
 	return parsed.(T), err
 }
 
+// Covers reports whether r applies to everything that other does. A URL covers only itself.
+func (r Rule) Covers(other Rule) bool {
+	name, prefix := other.Name, other.Prefix
+	if other.URL != nil {
+		name, prefix = other.URL.Name, netip.PrefixFrom(other.URL.Addr, other.URL.Addr.BitLen())
+	}
+	return r.String() == other.String() || r.Name != "" && name.Under(r.Name) ||
+		r.Prefix.Contains(prefix.Addr()) && r.Prefix.Bits() <= prefix.Bits()
+}
+
 // LocksAllOf reports whether a locked_block entry covers everything that rule does.
 func (p *Policy) LocksAllOf(rule Rule) bool {
-	name, prefix := rule.Name, rule.Prefix
-	if rule.URL != nil {
-		name, prefix = rule.URL.Name, netip.PrefixFrom(rule.URL.Addr, rule.URL.Addr.BitLen())
-	}
-	return slices.ContainsFunc(p.LockedBlock, func(locked Rule) bool {
-		return locked.String() == rule.String() || locked.Name != "" && name.Under(locked.Name) ||
-			locked.Prefix.Contains(prefix.Addr()) && locked.Prefix.Bits() <= prefix.Bits()
-	})
+	return slices.ContainsFunc(p.LockedBlock, func(locked Rule) bool { return locked.Covers(rule) })
 }

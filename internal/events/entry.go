@@ -33,6 +33,8 @@ type Entry struct {
 	Score  float64   `json:"score"`
 	Kind   string    `json:"kind,omitempty"`
 	Reason string    `json:"reason,omitempty"`
+	// Asker tells clients apart in memory where Client is masked. It is never written out.
+	Asker netip.Addr `json:"-"`
 }
 
 // IsUrgent reports whether e is a threat, a warning or a continue.
@@ -63,7 +65,7 @@ func (r *Recorder) entryFor(event *Event) Entry {
 	entry := Entry{
 		Time: event.Time, Action: verdict.Judged.String(), Source: event.Source.String(), Host: req.Host.String(),
 		Policy: verdict.Policy.Name, Mode: Mode(verdict), Threat: verdict.IsThreat(),
-		Score: explanation.Score, Reason: ReasonText(explanation.Reasons),
+		Score: explanation.Score, Reason: ReasonText(explanation.Reasons), Asker: req.Client.Addr,
 	}
 	if event.continued {
 		entry.Action = ActionContinue

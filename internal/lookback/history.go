@@ -31,8 +31,9 @@ const (
 	Connected Marks = 1 << iota
 	Warned
 	Continued
-	// listed is set once a phishing list has the host, so that it is news only once.
-	listed
+	// These are set once a phishing list has the host, or a page on it, so that each is news only once.
+	hostListed
+	pageListed
 )
 
 const (
@@ -171,9 +172,8 @@ func (h *History) Note(client policy.Client, host weburl.Host, under *policy.Pol
 	who := device{client.Addr.As16(), client.MAC}
 	r := h.ring.recordFor(who, text)
 	if r.last == 0 {
-		if r.first = now; h.listOf(host) != nil {
-			marks |= listed
-		}
+		_, listed := h.listOf(host)
+		r.first, marks = now, marks|listed
 	}
 	r.last, r.device, r.policy, r.marks = now, who, h.policyIndex(under.Name), r.marks|marks
 }

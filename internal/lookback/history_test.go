@@ -75,7 +75,10 @@ hacked.example page=true 192.168.1.20 looked up, and was not warned`
 	if again := r.list(entries...); again != "" {
 		t.Errorf("raised again: %s", again)
 	}
-	if _, found := r.Dismiss(r.Incidents()[0].ID); !found || len(r.Incidents()) != 4 {
+	if got := r.list("hacked.example"); got != "hacked.example page=false 192.168.1.20 looked up, and was not warned" {
+		t.Errorf("when the whole host follows its page: %q", got)
+	}
+	if _, found := r.Dismiss(r.Incidents()[0].ID); !found || len(r.Incidents()) != 5 {
 		t.Errorf("after one is dismissed there are %d", len(r.Incidents()))
 	}
 	if files, _ := os.ReadDir(r.Config.StateDir); len(files) > 0 {

@@ -38,16 +38,16 @@ func (l *phishingList) hasHost(host weburl.Host) bool {
 	return l.group.MatchName(host.Name).List != nil
 }
 
-// listOf returns a list that has the host or, failing that, a page on it.
-func (h *History) listOf(host weburl.Host) (found *phishingList) {
+// listOf returns a list that has the host or, failing that, a page on it, and the marks that say which.
+func (h *History) listOf(host weburl.Host) (found *phishingList, listed Marks) {
 	for i := range h.lists {
 		if list := &h.lists[i]; list.hasHost(host) {
-			return list
+			return list, hostListed | pageListed
 		} else if found == nil && list.group.HasURLsOn(host) {
-			found = list
+			found, listed = list, pageListed
 		}
 	}
-	return found
+	return found, listed
 }
 
 // UseLists raises an incident for each visited host that the phishing lists
@@ -88,13 +88,13 @@ func (h *History) UseLists(lists []*blocklist.List) {
 // findIncidents leaves whatever is past maxIncidents for the next change of lists.
 func (h *History) findIncidents() (raised []Incident) {
 	h.each(func(p *page, r *record) {
-		if r.marks&listed != 0 {
+		if r.marks&hostListed != 0 {
 			return
 		}
 		text := string(p.host(r))
 		host := hostOf(text)
-		list := h.listOf(host)
-		if list == nil {
+		list, listed := h.listOf(host)
+		if listed&^r.marks == 0 {
 			return
 		}
 		index := slices.IndexFunc(raised, func(i Incident) bool { return i.Host == text })
@@ -103,7 +103,7 @@ func (h *History) findIncidents() (raised []Incident) {
 		} else if index < 0 {
 			index = len(raised)
 			raised = append(raised, Incident{
-				ID: strings.ToLower(rand.Text()[:12]), Time: time.Now(), Host: text, List: list.name, Page: !list.hasHost(host),
+				ID: strings.ToLower(rand.Text()[:12]), Time: time.Now(), Host: text, List: list.name, Page: listed == pageListed,
 			})
 		}
 		r.marks |= listed

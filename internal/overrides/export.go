@@ -2,6 +2,7 @@ package overrides
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -12,8 +13,9 @@ import (
 )
 
 // Export writes overrides as a config file. What a config cannot say (a pause,
-// a time limit, one device) is named in comments.
-func Export(w io.Writer, all []Override) error {
+// a time limit, one device) is named in comments, as are the rules of the
+// current policies that would win against an entry.
+func Export(w io.Writer, all []Override, current []config.Policy) error {
 	type policy struct {
 		Name  string      `yaml:"name"`
 		Allow []yaml.Node `yaml:"allow,omitempty"`
@@ -29,6 +31,7 @@ func Export(w io.Writer, all []Override) error {
 			heading = append(heading, "# Left out: "+o.String())
 			continue
 		}
+		heading = append(heading, conflicts(o, current)...)
 		name := cmp.Or(o.Policy, config.DefaultPolicy) // which every policy inherits from
 		index := slices.IndexFunc(policies, func(p *policy) bool { return p.Name == name })
 		if index < 0 {
@@ -49,6 +52,23 @@ func Export(w io.Writer, all []Override) error {
 		return err
 	}
 	return encoder.Close()
+}
+
+// conflicts names the opposite rules that o beats as an override, and would not beat as config.
+func conflicts(o Override, policies []config.Policy) (comments []string) {
+	compiled, _ := o.Compile() // it compiled on its way in
+	for _, p := range policies {
+		opposite, verb := p.Block, Block
+		if o.Action == Block {
+			opposite, verb = p.Allow, Allow
+		}
+		for _, rule := range opposite {
+			if (o.Policy == "" || o.Policy == p.Name) && compiled.Rule.Covers(rule) && (verb == Block || rule.String() != o.Target) {
+				comments = append(comments, fmt.Sprintf("# In policy %s, remove %s from %s, or it wins against the %s of %s.", p.Name, rule, verb, o.Action, o.Target))
+			}
+		}
+	}
+	return comments
 }
 
 func commentFor(note string) string {

@@ -33,8 +33,8 @@ const (
 
 // Override is one allow, block or pause.
 type Override struct {
-	// ID follows from the target and the scope, so a new override of the same
-	// thing takes the place of the old one, on every gateway.
+	// ID is the same on every gateway. One target and scope can have a lasting
+	// override, a timed allow and a timed block; the latest in force decides.
 	ID     string `json:"id"`
 	Action Action `json:"action"`
 	// Target is a rule as the config takes it. A pause has none.
@@ -79,10 +79,17 @@ func (o *Override) Compile() (compiled policy.Override, err error) {
 		compiled.Action = policy.Block
 	}
 	compiled.Until = o.Until
-	id := sha256.Sum256([]byte(compiled.Scope.String() + "\n" + o.Target))
+	slot := o.subject()
+	if o.Action != Pause && !o.Until.IsZero() {
+		slot += "\n" + string(o.Action)
+	}
+	id := sha256.Sum256([]byte(slot))
 	o.ID = hex.EncodeToString(id[:8])
 	return compiled, nil
 }
+
+// subject is the same for overrides of one target for the same devices.
+func (o *Override) subject() string { return o.Device + "\n" + o.Policy + "\n" + o.Target }
 
 func (o *Override) scope() (policy.Scope, error) {
 	switch {

@@ -1,6 +1,7 @@
 package overrides
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,7 +97,9 @@ func (s *Store) Records() []Override {
 }
 
 func latestFirst(records map[string]Override) []Override {
-	return slices.SortedFunc(maps.Values(records), func(a, b Override) int { return b.Changed.Compare(a.Changed) })
+	return slices.SortedFunc(maps.Values(records), func(a, b Override) int {
+		return cmp.Or(b.Changed.Compare(a.Changed), cmp.Compare(a.ID, b.ID))
+	})
 }
 
 // Set puts o into force once it is on disk, and returns it as stored.
@@ -133,10 +136,18 @@ func (s *Store) Remove(id, by string) (Override, error) {
 func (s *Store) commit(o Override) (Override, error) {
 	// A change beats every version seen so far, even one from a clock that runs ahead.
 	o.Changed = time.Now().UTC().Truncate(time.Microsecond)
-	if seen := s.records[o.ID].Changed; !o.Changed.After(seen) {
-		o.Changed = seen.Add(time.Microsecond)
+	for _, seen := range s.records {
+		if seen.subject() == o.subject() && !o.Changed.After(seen.Changed) {
+			o.Changed = seen.Changed.Add(time.Microsecond)
+		}
 	}
 	next := maps.Clone(s.records)
+	for id, timed := range s.records {
+		if o.Until.IsZero() && !o.Removed && timed.subject() == o.subject() && timed.AppliesAt(time.Now()) {
+			timed.Removed, timed.By, timed.Changed = true, o.By, o.Changed // a word "for good" ends those for a while
+			next[id] = timed
+		}
+	}
 	next[o.ID] = o
 	if err := s.save(next); err != nil {
 		return o, fmt.Errorf("nothing was changed, because it cannot be saved: %w", err)
@@ -200,10 +211,12 @@ func (s *Store) apply() {
 	now := time.Now()
 	var all []policy.Override
 	s.nextExpiry = time.Time{}
-	for _, o := range s.records {
-		if !o.AppliesAt(now) {
+	decided := map[string]bool{}
+	for _, o := range latestFirst(s.records) {
+		if !o.AppliesAt(now) || decided[o.subject()] {
 			continue
 		}
+		decided[o.subject()] = true
 		compiled, _ := o.Compile() // it compiled on its way in
 		all = append(all, compiled)
 		if !o.Until.IsZero() && (s.nextExpiry.IsZero() || o.Until.Before(s.nextExpiry)) {

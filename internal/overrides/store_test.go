@@ -102,6 +102,36 @@ func TestExpiry(t *testing.T) {
 	})
 }
 
+func TestATimedOverrideOnlyShadowsEarlierOnes(t *testing.T) {
+	b := judge.New(t, "")
+	synctest.Test(t, func(t *testing.T) {
+		s := open(b)
+		go s.Run(t.Context())
+		for i, step := range []struct {
+			action      Action
+			lasts, wait time.Duration
+			want        string
+		}{
+			{Block, 0, 0, "block"}, {Allow, time.Hour, 0, "allow"}, {"", 0, time.Hour, "block"},
+			{Block, 24 * time.Hour, 0, "block"}, {Allow, 0, 0, "allow"},
+			{Block, 24 * time.Hour, 0, "block"}, {Allow, time.Hour, 0, "allow"}, {"", 0, time.Hour, "block"}, {"", 0, 23 * time.Hour, "allow"},
+		} {
+			o := Override{Action: step.action, Target: "news.example"}
+			if step.lasts > 0 {
+				o.Until = time.Now().Add(step.lasts)
+			}
+			if step.action != "" {
+				set(t, s, o)
+			}
+			time.Sleep(step.wait)
+			synctest.Wait()
+			if got := b.Action(laptop, "news.example"); got != step.want || step.lasts+step.wait == 0 && len(s.InForce()) != 1 {
+				t.Errorf("step %d: %s, want %s, under %v", i, got, step.want, s.InForce())
+			}
+		}
+	})
+}
+
 func TestRefusals(t *testing.T) {
 	s := open(judge.New(t, ""))
 	for _, o := range []Override{
@@ -171,8 +201,11 @@ func TestExportLoadsAsConfig(t *testing.T) {
 		set(t, s, o)
 	}
 	var text strings.Builder
-	if err := Export(&text, s.InForce()); err != nil {
+	if err := Export(&text, s.InForce(), judge.New(t, "policies: [{name: kids, block: [partner.example, other.example], allow: [no]}]").Config.Policies); err != nil {
 		t.Fatal(err)
+	}
+	if strings.Count(text.String(), "# In policy") != 1 || !strings.Contains(text.String(), "# In policy kids, remove partner.example from block") {
+		t.Errorf("the one conflict is not named in\n%s", &text)
 	}
 	cfg, err := config.Parse(text.String())
 	if err != nil {

@@ -8,7 +8,7 @@ const lengths = [["5m", "5 minutes"], ["15m", "15 minutes"], ["1h", "1 hour"], [
 
 const wording = {
   allow: { verb: "Allow", done: "Allowed", length: "1h", help: "A name covers its subdomains. Devices may take some seconds to notice." },
-  block: { verb: "Block", done: "Blocked", length: "", help: "A name covers its subdomains. A URL is blocked only in the proxy." },
+  block: { verb: "Block", done: "Blocked", length: "", help: "A name covers its subdomains. An address is blocked in DNS and on the web only, and a URL where the proxy sees it." },
   pause: { verb: "Pause", done: "Paused", length: "5m", help: "Everything is let through, phishing too, apart from locked blocks. Verdicts are still logged." },
 };
 
