@@ -48,7 +48,8 @@ type clientConn struct {
 	// urgent counts the reasons to allow only stallTimeout without progress.
 	urgent atomic.Int32
 	// tunnel is set if the connection is one. Its origin closes with it.
-	tunnel atomic.Pointer[tunnel]
+	tunnel  atomic.Pointer[tunnel]
+	lasting lasting
 
 	// These are the sweep's own.
 	movesSeen uint32

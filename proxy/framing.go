@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
+	"sync"
 	"sync/atomic"
 
 	"phishguard/proxy/internal/sniff"
@@ -22,10 +23,14 @@ var (
 // trace, and such a request is to be refused.
 type headTap struct {
 	halfCloser
-	owner   *clientConn
-	serving atomic.Bool
+	owner *clientConn
+	watch departureWatch
+	// skipped is whether the last read was for one byte, and got none.
+	skipped atomic.Bool
+
+	mutex   sync.Mutex // guards the rest
+	serving bool
 	head    []byte
-	watch   departureWatch
 }
 
 func newHeadTap(stream halfCloser, owner *clientConn) *headTap {
@@ -35,11 +40,15 @@ func newHeadTap(stream halfCloser, owner *clientConn) *headTap {
 func (t *headTap) Read(p []byte) (int, error) {
 	// net/http reads one byte beside each request, to notice a client that
 	// leaves. The departure watch does that, for the slow requests alone.
-	if len(p) == 1 {
+	// A caller that does need that one byte asks again.
+	if len(p) == 1 && !t.skipped.Swap(true) {
 		return 0, nil
 	}
+	t.skipped.Store(false)
 	n, err := t.halfCloser.Read(p)
-	if !t.serving.Load() && len(t.head) < sniff.MaxBytes {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if !t.serving && len(t.head) < sniff.MaxBytes {
 		t.head = append(t.head, p[:n]...)
 	}
 	return n, err
@@ -47,7 +56,9 @@ func (t *headTap) Read(p []byte) (int, error) {
 
 // begin checks the request that has just been read, and pauses the tap until finish.
 func (t *headTap) begin(r *http.Request) error {
-	t.serving.Store(true)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.serving = true
 	defer t.dropRequest(r)
 	if r.Method != http.MethodConnect { // that one ends with its dial
 		t.watch.start(t.owner)
@@ -82,5 +93,7 @@ func (t *headTap) dropRequest(r *http.Request) {
 
 func (t *headTap) finish() {
 	t.watch.stop()
-	t.serving.Store(false)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.serving = false
 }

@@ -85,6 +85,7 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method != http.MethodConnect && s.isForGateway(x):
 		s.options.Pages.Serve(w, r, x.route.request.Client)
 	default:
+		defer conn.lasting.remove(&x.route.request)
 		s.chain.ServeHTTP(&x.writer, x.outbound())
 		s.finish(x)
 		if x.accepted != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"phishguard/internal/domain"
 	"phishguard/internal/weburl"
@@ -237,4 +238,12 @@ func TestKeptConnectionsCarryNoPermission(t *testing.T) {
 	// Nor does one client get another's connection, which may be signed in.
 	g.openFrom("127.0.0.3", explicit).get("http://shop.example/", "x").want(t, http.StatusOK, "origin")
 	g.wantDials(goodAddr+":80", "10.0.0.5:80", otherAddr+":80", goodAddr+":80")
+}
+
+func TestARequestLineThatLeavesOneByteOfTheBufferFree(t *testing.T) {
+	g := newRig(t, "")
+	request := "GET http://shop.example/" + strings.Repeat("a", 5000) + " HTTP/1.1\r\nHost: x\r\n\r\n"
+	conn := g.open(explicit).send(request[:4095])
+	time.Sleep(50 * time.Millisecond) // for the first part to be read alone
+	conn.send(request[4095:]).reply().want(t, http.StatusOK, "origin")
 }

@@ -38,6 +38,9 @@ func (s *Server) finishResponse(resp *http.Response, ctx *goproxy.ProxyCtx) *htt
 		}
 		resp = s.answer(x, ctx.Error)
 	}
+	if resp.ContentLength < 0 || resp.StatusCode == http.StatusSwitchingProtocols {
+		x.conn.lasting.add(&x.route.request)
+	}
 	if resp.StatusCode == http.StatusSwitchingProtocols {
 		return resp // goproxy relays the connection
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"phishguard/internal/domain"
 	"phishguard/internal/events"
@@ -62,9 +63,9 @@ func (s *Server) plan(ctx context.Context, r *route, conn *clientConn) {
 	aliases, addrs, err := s.resolve(ctx, r.request.Host)
 	aim := conn.aim.host
 	switch {
-	case err != nil && aim.Addr.IsValid():
-		// The client has the address from elsewhere, such as a hosts file. It is
-		// judged on its own, so that the name lends it nothing.
+	case aim.Addr.IsValid() && (err != nil || r.request.Host.Addr.IsValid() || r.request.Host.Name == "localhost"):
+		// The host is no name to go by, so the connection goes where it was aimed.
+		// That address is judged on its own, so that the host lends it nothing.
 		addrs = []netip.Addr{aim.Addr}
 		s.judgeToo(r, &policy.Request{Client: r.request.Client, Host: aim})
 	case err != nil:
@@ -116,18 +117,40 @@ func (s *Server) record(r *route) {
 	}
 }
 
-// isNowBlocked reports whether a list or rule has come to block conn's tunnel.
+// isNowBlocked reports whether a list or rule has come to block something that conn carries.
 func (s *Server) isNowBlocked(conn *clientConn) bool {
-	joined := conn.tunnel.Load()
-	if joined == nil {
-		return false
-	}
-	request := &joined.request
-	verdict := s.options.Engine.Decide(request)
-	if verdict.Action == policy.Block {
-		s.options.Events.Record(events.Proxy, request, verdict)
-	}
-	return verdict.Action == policy.Block
+	return slices.ContainsFunc(conn.lasting.all(), func(request *policy.Request) bool {
+		verdict := s.options.Engine.Decide(request)
+		if verdict.Action == policy.Block {
+			s.options.Events.Record(events.Proxy, request, verdict)
+		}
+		return verdict.Action == policy.Block
+	})
+}
+
+// lasting holds the requests on a connection that have no end in sight: its
+// tunnel, a WebSocket, or streams. They do not change while they are here.
+type lasting struct {
+	mutex    sync.Mutex // guards requests
+	requests []*policy.Request
+}
+
+func (l *lasting) add(request *policy.Request) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.requests = append(l.requests, request)
+}
+
+func (l *lasting) remove(request *policy.Request) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.requests = slices.DeleteFunc(l.requests, func(held *policy.Request) bool { return held == request })
+}
+
+func (l *lasting) all() []*policy.Request {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return slices.Clone(l.requests)
 }
 
 func (s *Server) resolve(ctx context.Context, host weburl.Host) ([]domain.Name, []netip.Addr, error) {

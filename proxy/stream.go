@@ -45,6 +45,11 @@ func (t *stream) dropOrigin() {
 	}
 }
 
+// isWeb reports whether opening begins TLS that may carry HTTP.
+func (t *stream) isWeb(opening *sniff.Opening) bool {
+	return opening.Protocol == sniff.TLS && !opening.NotWeb && !slices.Contains(otherProtocolPorts, t.conn.aim.port)
+}
+
 // serveStream sees a stream through to its end, or hands it to the HTTP server.
 func (s *Server) serveStream(t *stream) {
 	defer s.survive(t.conn)
@@ -111,7 +116,7 @@ func (s *Server) dispatch(t *stream, opening *sniff.Opening, name weburl.Host) {
 	if name.Name != "" {
 		shown = name
 	}
-	isWeb := opening.Protocol == sniff.TLS && !opening.NotWeb && !slices.Contains(otherProtocolPorts, conn.aim.port)
+	isWeb := t.isWeb(opening)
 	clientPolicy := s.options.Engine.PolicyFor(r.request.Client)
 	if s.options.Pages.Owns(shown) || s.options.Pages.Owns(conn.aim.host) {
 		r.err = errNoOrigin

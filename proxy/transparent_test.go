@@ -148,3 +148,13 @@ func TestLoopsEnd(t *testing.T) {
 		t.Errorf("%d loops were counted", got)
 	}
 }
+
+func TestAnAddressAsTheHostLeadsNowhereElse(t *testing.T) {
+	g := newRig(t, "")
+	conn := g.redirected(otherAddr + ":80")
+	for _, host := range []string{goodAddr, "192.168.5.5", "localhost"} {
+		conn.get("/", host).want(t, http.StatusOK, "the other server")
+	}
+	conn.get("/", listedAddr).want(t, http.StatusForbidden, "listed")
+	g.redirected(listedAddr+":80").get("/", goodAddr).want(t, http.StatusForbidden, "listed")
+}

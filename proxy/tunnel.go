@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"phishguard/policy"
 	"phishguard/proxy/internal/relay"
+	"phishguard/proxy/internal/sniff"
 	"phishguard/proxy/internal/socket"
 )
 
@@ -14,8 +14,6 @@ import (
 type tunnel struct {
 	client *clientConn
 	origin *socket.Conn
-	// request is what was judged. It never changes.
-	request policy.Request
 	// halves counts the directions that have ended.
 	halves atomic.Int32
 }
@@ -49,20 +47,32 @@ func (s *Server) tunnel(t *stream, opening, greeting []byte) {
 
 func (s *Server) join(t *stream, origin *net.TCPConn) *tunnel {
 	s.metrics.tunnels.Inc()
-	joined := &tunnel{client: t.conn, origin: socket.Wrap(origin), request: t.route.request}
+	joined := &tunnel{client: t.conn, origin: socket.Wrap(origin)}
 	t.conn.tunnel.Store(joined)
+	t.conn.lasting.add(new(t.route.request))
 	return joined
 }
 
 // vetLateOpening judges the name that a client gives after its origin has
-// spoken, so that a site gains nothing by speaking first.
+// spoken. Neither HTTP nor TLS lets a server do that, so where the gateway
+// would have looked inside, the connection is refused.
 func (s *Server) vetLateOpening(t *stream) (bytes []byte, allowed bool) {
 	start, _ := readSome(t.conn, time.Time{}) // the relay meets the same error
 	opening, name, err := readOpening(t.conn, start)
+	if err != nil {
+		return nil, false
+	}
 	if s.judgeName(&t.route, name); t.route.err != nil {
 		s.record(&t.route)
+		return nil, false
 	}
-	return opening.Bytes, err == nil && t.route.err == nil
+	switch opening.Protocol {
+	case sniff.HTTP:
+		return opening.Bytes, t.conn.door == explicit && !t.route.verdict.Policy.InspectHTTPS
+	case sniff.TLS:
+		return opening.Bytes, !t.isWeb(&opening) || !s.inspectsStream(t, name)
+	}
+	return opening.Bytes, true
 }
 
 // carry sends first and then all of source to sink. An orderly end is passed

@@ -212,3 +212,30 @@ func TestIdleTunnelsAreSmall(t *testing.T) {
 		t.Errorf("a tunnel takes %d bytes", each)
 	}
 }
+
+func TestSpeakingFirstHidesNoURL(t *testing.T) {
+	g := newRig(t, "inspect_https: true")
+	for port, opening := range map[string]string{"80": "GET /phish HTTP/1.1\r\nHost: forms.example\r\n\r\n", "443": helloFor("forms.example")} {
+		g.serveRaw(goodAddr+":"+port, func(w *wire) { echo(w.send("H")) })
+		conn := g.redirected(goodAddr + ":" + port)
+		conn.expect(t, "H")
+		_ = conn.send(opening).expectEnd(t)
+	}
+}
+
+func TestANewBlockEndsWebSocketsAndStreams(t *testing.T) {
+	for _, head := range []string{"101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket", "200 OK\r\nTransfer-Encoding: chunked"} {
+		g := newRig(t, "")
+		g.serveRaw(goodAddr+":80", func(w *wire) { w.request(); w.send("HTTP/1.1 " + head + "\r\n\r\n").request() })
+		conn := g.open(explicit).send("GET http://shop.example/ HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+		for must(conn.in.ReadString('\n')) != "\r\n" {
+			g.sweep(time.Now())
+		}
+		if g.clients.count() != 1 {
+			t.Fatal("the sweep ended what nothing blocks")
+		}
+		g.load(g.config("block: [shop.example]", ""))
+		g.sweep(time.Now())
+		_ = conn.expectEnd(t)
+	}
+}
