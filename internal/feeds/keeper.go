@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"reflect"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -19,14 +18,9 @@ import (
 	"phishguard/internal/config"
 )
 
-const (
-	// maxRefreshes bounds the lists being built at once, each of which takes its
-	// memory twice, while a stalled server holds up only its own place.
-	maxRefreshes = 3
-	// releaseAbove is the size of text from which a refresh leaves enough garbage
-	// to be worth a collection.
-	releaseAbove = 1 << 20
-)
+// maxRefreshes bounds the lists being built at once, each of which takes its
+// memory twice, while a stalled server holds up only its own place.
+const maxRefreshes = 3
 
 // Options are a Keeper's dependencies. Each may be left out.
 type Options struct {
@@ -243,14 +237,8 @@ func (k *Keeper) settle(result outcome) {
 		return
 	}
 	k.report(l.origin.Name, was, now)
-	if now.list == was.list {
-		return
-	}
-	if k.changed != nil {
+	if now.list != was.list && k.changed != nil {
 		k.changed()
-	}
-	if now.size > releaseAbove {
-		debug.FreeOSMemory()
 	}
 }
 
