@@ -2,13 +2,13 @@ package check
 
 import (
 	"bytes"
+	"context"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -146,20 +146,20 @@ func (c *checker) fetch(link redirect.Link) (answer response, err error) {
 	if err != nil {
 		return answer, err
 	}
-	client := http.Client{
-		Timeout:       hopTimeout,
-		Transport:     &http.Transport{DialContext: c.Follow, DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaderBytes},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	resp, err := client.Do(&http.Request{Method: http.MethodGet, URL: target, Header: http.Header{
+	ctx, cancel := context.WithTimeout(context.Background(), hopTimeout)
+	defer cancel()
+	request := &http.Request{Method: http.MethodGet, URL: target, Header: http.Header{
 		"Accept": {"text/html, */*;q=0.8"}, "User-Agent": {"Mozilla/5.0 (compatible; phishguard)"},
-	}})
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return answer, fmt.Errorf("%s: %w", link.Host, failed.Err)
+	}}
+	// An http.Client would fail on a Location that only browsers can read.
+	transport := &http.Transport{DialContext: c.Follow, DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaderBytes}
+	resp, err := transport.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return answer, fmt.Errorf("%s: %w", link.Host, err)
 	}
 	defer resp.Body.Close()
 	answer.reference = redirect.InHeader(resp.StatusCode, resp.Header)
-	if contentType := resp.Header.Get("Content-Type"); page.IsHTML(contentType) && (answer.reference == "" || !redirect.IsRedirect(resp.StatusCode)) {
+	if contentType := strings.Join(resp.Header["Content-Type"], ","); page.IsHTML(contentType) && (answer.reference == "" || !redirect.IsRedirect(resp.StatusCode)) {
 		answer.facts = page.Scan(resp.Body, contentType)
 	}
 	if resp.TLS != nil {

@@ -6,6 +6,7 @@ package redirect
 import (
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"phishguard/internal/weburl"
@@ -22,6 +23,9 @@ var (
 	lineNoise = strings.NewReplacer("\t", "", "\n", "", "\r", "")
 	// Browsers take a backslash before the query for a slash.
 	backslashes = strings.NewReplacer(`\`, "/")
+
+	unprintable = regexp.MustCompile(`[^!-~]+`)
+	percentSign = regexp.MustCompile(`%([[:xdigit:]]{2})?`)
 )
 
 // Parse reads an http or https URL. One without a scheme is taken as http.
@@ -49,8 +53,22 @@ func isWeb(scheme string) bool {
 	return strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")
 }
 
-// Request returns the link as net/http wants it.
-func (l Link) Request() (*url.URL, error) { return url.Parse(l.Text) }
+// Request returns the link as net/http wants it, escaped so that it fits a request line.
+func (l Link) Request() (*url.URL, error) {
+	text := unprintable.ReplaceAllStringFunc(l.Text, url.PathEscape)
+	end := strings.IndexByte(text+"?", '?')
+	return url.Parse(escapeStrays(text[:end]) + text[end:])
+}
+
+// escapeStrays escapes each % that starts no escape.
+func escapeStrays(text string) string {
+	return percentSign.ReplaceAllStringFunc(text, func(found string) string {
+		if found == "%" {
+			return "%25"
+		}
+		return found
+	})
+}
 
 // Resolve returns where a reference on the linked page leads, as a browser
 // reads it. It reports false if that is not on the web.

@@ -45,6 +45,16 @@ func TestResolveReadsAsABrowserDoes(t *testing.T) {
 	}
 }
 
+func TestARequestLineIsWellFormed(t *testing.T) {
+	for path, want := range map[string]string{
+		"/a b?c=d e": "/a%20b?c=d%20e", "/a\x01b?\x7f&é": "/a%01b?%7F&%C3%A9", "/100%?a=%zz": "/100%25?a=%zz", "/a%2Fb?c=%20": "/a%2Fb?c=%20",
+	} {
+		if target, err := mustParse(t, "http://a.example"+path).Request(); err != nil || target.RequestURI() != want {
+			t.Errorf("%q is requested as %v (%v), want %s", path, target, err, want)
+		}
+	}
+}
+
 func TestInRefresh(t *testing.T) {
 	for content, want := range map[string]string{
 		"0;url=/a": "/a", " 1.5 , URL = '/a b'x": "/a b", `0; "/a`: "/a", "0 /a?url=b": "/a?url=b", "0;2.html": "2.html",
@@ -80,6 +90,17 @@ func TestUnwrapped(t *testing.T) {
 		"https://www.bing.com/ck/a?!&&u=a1" + base64.RawURLEncoding.EncodeToString([]byte(inner)): inner,
 		"https://r.search.yahoo.com/_ylt=x/RV=2/RU=" + escaped + "/RK=2":                          inner,
 
+		"https://www.google.com/url?q=my+invoice&url=" + escaped:       inner,
+		"https://www.google.com/url?q=searched.example&url=" + escaped: inner,
+		"https://www.google.com/url?url=none&q=none&q=" + escaped:      inner,
+		"https://www.google.com/url?%71=" + escaped:                    inner,
+		"https://www.google.com/url?q=" + escaped + "%zz":              inner + "%zz",
+		"https://www.google.com/amp/bad.example/x?y":                   "http://bad.example/x?y",
+		"https://google.co.uk/url?q=" + escaped:                        inner,
+		"https://maps.google.de/url?q=" + escaped:                      inner,
+
+		"https://google.pages.dev/url?q=" + escaped:            "",
+		"https://notgoogle.de/url?q=" + escaped:                "",
 		"https://www.google.com/search?q=" + escaped:           "",
 		"https://www.google.com/url?q=kittens":                 "",
 		"https://www.google.com/url?q=javascript:alert(1)":     "",

@@ -3,6 +3,7 @@ package redirect
 import (
 	"encoding/base64"
 	"net/url"
+	"slices"
 	"strings"
 
 	"phishguard/internal/domain"
@@ -19,7 +20,8 @@ type wrapper struct {
 	extract func(path, query string) string
 }
 
-var google = []wrapper{{"/url", parameter("q", "url")}, {"/amp/s/", func(path, _ string) string { return "https://" + path }}}
+// Beside url, q holds what was searched for.
+var google = []wrapper{{"/url", parameter("url", "q")}, {"/amp/s/", inPath("https://")}, {"/amp/", inPath("http://")}}
 
 // wrappers is keyed by a zone, which covers the names under it.
 var wrappers = map[domain.Name][]wrapper{
@@ -46,13 +48,23 @@ var wrappers = map[domain.Name][]wrapper{
 	"slack-redir.net":                   {{"/link", parameter("url")}},
 }
 
+// pureRedirectors are the zones among those that serve nothing else.
+var pureRedirectors = []domain.Name{
+	"safelinks.protection.outlook.com", "safelinks.protection.office365.us", "urldefense.proofpoint.com", "urldefense.com",
+	"linkprotect.cudasvc.com", "l.facebook.com", "lm.facebook.com", "l.messenger.com", "l.instagram.com", "out.reddit.com", "slack-redir.net",
+}
+
+// OnlyRedirects reports whether a host does nothing but unwrap links, so that
+// its traffic holds nobody's searches or messages.
+func OnlyRedirects(name domain.Name) bool { return slices.ContainsFunc(pureRedirectors, name.Under) }
+
 func wrappersAt(name domain.Name) []wrapper {
 	for zone := range name.Suffixes() {
 		if found := wrappers[zone]; found != nil {
 			return found
 		}
 	}
-	if strings.HasPrefix(string(name), "www.google.") { // under every country's suffix
+	if strings.Contains(string(name), "google.") { // under every country's suffix
 		if parts := name.Split(); parts.Label == "google" && !parts.Platform {
 			return google
 		}
@@ -79,21 +91,47 @@ func (l Link) unwrap() (Link, bool) {
 		if !found {
 			continue
 		}
-		// A lone word is a search term, not a host.
-		if inner, err := Parse(way.extract(rest, query)); err == nil && (inner.Addr.IsValid() || inner.Name.Parent() != "") {
+		if inner, found := destination(way.extract(rest, query)); found {
 			return inner, true
 		}
 	}
 	return Link{}, false
 }
 
+// destination takes a lone word for a search term, not a host.
+func destination(text string) (Link, bool) {
+	link, err := Parse(text)
+	return link, err == nil && (link.Addr.IsValid() || link.Name.Parent() != "")
+}
+
+func inPath(scheme string) func(path, query string) string {
+	return func(path, query string) string { return scheme + withQuery(path, query) }
+}
+
+func withQuery(path, query string) string {
+	if query == "" {
+		return path
+	}
+	return path + "?" + query
+}
+
+// parameter extracts the first value that is a destination, trying keys in order.
 func parameter(keys ...string) func(path, query string) string {
+	return encodedParameter(func(value string) string { return value }, keys...)
+}
+
+func encodedParameter(decode func(string) string, keys ...string) func(path, query string) string {
 	return func(_, query string) string {
-		for _, key := range keys {
-			// url.ParseQuery would drop a value with a semicolon, which servers keep.
+		for _, wanted := range keys {
+			// url.ParseQuery would drop a value with a semicolon or a stray %, which servers keep.
 			for pair := range strings.SplitSeq(query, "&") {
-				if value, found := strings.CutPrefix(pair, key+"="); found && value != "" {
-					return unescape(value)
+				key, value, _ := strings.Cut(pair, "=")
+				if unescape(key) != wanted {
+					continue
+				}
+				value = decode(unescape(value))
+				if _, found := destination(value); found {
+					return value
 				}
 			}
 		}
@@ -102,31 +140,24 @@ func parameter(keys ...string) func(path, query string) string {
 }
 
 func unescape(text string) string {
-	if plain, err := url.PathUnescape(text); err == nil {
-		return plain
-	}
-	return text
+	plain, _ := url.PathUnescape(escapeStrays(text)) // only a stray makes it fail
+	return plain
 }
 
 var proofpointEscapes = strings.NewReplacer("-", "%", "_", "/")
 
-func proofpointV2(path, query string) string {
-	return unescape(proofpointEscapes.Replace(parameter("u")(path, query)))
-}
+var proofpointV2 = encodedParameter(func(value string) string { return unescape(proofpointEscapes.Replace(value)) }, "u")
 
 // proofpointV3 leaves as stars the few characters that the format moves to its end.
 func proofpointV3(path, query string) string {
-	if query != "" {
-		path += "?" + query
-	}
-	inner, _, _ := strings.Cut(path, "__;")
+	inner, _, _ := strings.Cut(withQuery(path, query), "__;")
 	return inner
 }
 
-func bing(path, query string) string {
-	inner, _ := base64.RawURLEncoding.DecodeString(strings.TrimRight(strings.TrimPrefix(parameter("u")(path, query), "a1"), "="))
+var bing = encodedParameter(func(value string) string {
+	inner, _ := base64.RawURLEncoding.DecodeString(strings.TrimRight(strings.TrimPrefix(value, "a1"), "="))
 	return string(inner)
-}
+}, "u")
 
 func yahoo(path, _ string) string {
 	_, rest, _ := strings.Cut(path, "RU=")
