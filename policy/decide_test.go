@@ -124,6 +124,9 @@ func TestInspectionHelps(t *testing.T) {
 	settings := newEngine(t, `policies: [{name: default, allow: [partner.example], block: ["https://en.wikipedia.org/wiki/X"]}]`).PolicyFor(laptop)
 	for host, want := range map[string]bool{
 		"unknown.example": true, "en.wikipedia.org": true, "de.wikipedia.org": false, "partner.example": false, "nas.lan": false,
+		"203.0.113.9": true, "10.9.9.9": false, "[fd00::9]": false, "docs.google.com": true, "www.bing.com": false, "www.facebook.com": false,
+		"eur01.safelinks.protection.outlook.com": true, "urldefense.com": true, "linkprotect.cudasvc.com": true,
+		"l.facebook.com": true, "l.instagram.com": true, "out.reddit.com": true, "slack-redir.net": true,
 	} {
 		if got := settings.InspectionHelps(ask(t, laptop, host).Host); got != want {
 			t.Errorf("%s: got %v", host, got)

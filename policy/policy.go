@@ -7,6 +7,7 @@ import (
 	"phishguard/internal/config"
 	"phishguard/internal/domain"
 	"phishguard/internal/lan"
+	"phishguard/internal/redirect"
 	"phishguard/internal/weburl"
 )
 
@@ -140,11 +141,7 @@ func (p *Policy) InspectionHelps(host weburl.Host) bool {
 	if rule := p.rules.forHost(host); rule.Rule != nil && rule.action == Allow {
 		return false
 	}
-	if host.Addr.IsValid() {
-		return true
-	}
-	judge := p.snapshot.classifier
-	return !p.snapshot.isLocal(host.Name) && (!judge.WellKnown(host.Name) || judge.HostsUserContent(host.Name))
+	return p.IsUnknown(host) || host.Name != "" && (p.snapshot.classifier.HostsUserContent(host.Name) || redirect.OnlyRedirects(host.Name))
 }
 
 // IsUnknown reports whether host is public and not on a well-known site.
