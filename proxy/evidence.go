@@ -118,10 +118,12 @@ func isShown(resp *http.Response, reference string) bool {
 // holdPage puts the response's body behind a scan, and returns the answer that
 // takes its place if it is stopped in time.
 func (s *Server) holdPage(x *exchange, resp *http.Response) *http.Response {
-	if !s.scans.begin(x.route.request.Client) {
+	scan := s.scans.begin(x.route.request.Client, resp.Body)
+	if scan == nil {
 		return nil
 	}
-	judge := &pageJudge{server: s, x: x, reached: x.route.verdict.Judged}
+	resp.Body = scan
+	judge := &pageJudge{server: s, x: x, scan: scan, reached: x.route.verdict.Judged}
 	if resp.TLS != nil && len(resp.TLS.PeerCertificates) > 0 {
 		judge.certificate = resp.TLS.PeerCertificates[0]
 	}
@@ -136,6 +138,7 @@ func (s *Server) holdPage(x *exchange, resp *http.Response) *http.Response {
 type pageJudge struct {
 	server      *Server
 	x           *exchange
+	scan        *scan
 	certificate *x509.Certificate
 	// reached is the strictest verdict that has been recorded.
 	reached       policy.Action
@@ -165,4 +168,4 @@ func (j *pageJudge) Stops(facts *page.Facts, late bool) bool {
 	return stops
 }
 
-func (j *pageJudge) Finish() { j.server.scans.end(j.x.route.request.Client) }
+func (j *pageJudge) Finish() { j.server.scans.end(j.scan) }

@@ -9,9 +9,13 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"phishguard/internal/config"
 	"phishguard/internal/testkit"
@@ -77,7 +81,7 @@ func TestAKitGetsAWarningThatAContinueLifts(t *testing.T) {
 	testkit.Eventually(t, "the scans to end", func() bool {
 		g.scans.mutex.Lock()
 		defer g.scans.mutex.Unlock()
-		return g.scans.running+len(g.scans.byDevice) == 0
+		return len(g.scans.running) == 0
 	})
 }
 
@@ -200,21 +204,85 @@ func TestAPageIsNotOfferedADictionary(t *testing.T) {
 		"Available-Dictionary", ":a:").want(t, http.StatusOK, "[gzip, br|]")
 }
 
-func TestScansAreBounded(t *testing.T) {
-	g := newRig(t, "")
-	admitted := 0
-	for device := range byte(maxLateStops / 8) {
-		client := policy.Client{Addr: netip.AddrFrom4([4]byte{10, 0, 0, device})}
-		for i := range 2 * maxScansPerDevice {
-			if g.scans.begin(client) {
-				admitted++
+func TestAKitBehindStalledPagesIsScanned(t *testing.T) {
+	g := newScoringRig(t, "inspect_https: true", nil)
+	g.servePage("/kit", kitPage)
+	g.mux.HandleFunc("/hang", func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, "<html>")
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	})
+	ends := make(chan error, maxScansPerDevice)
+	for i := range maxScansPerDevice {
+		req := must(http.NewRequestWithContext(t.Context(), http.MethodGet, []string{"http", "https"}[i%2]+"://"+kitHost+"/hang", nil))
+		req.Header.Set("Accept", "text/html")
+		client := g.client(explicit, true)
+		go func() {
+			resp, err := client.Do(req)
+			if err == nil {
+				_, err = io.ReadAll(resp.Body)
+				resp.Body.Close()
 			}
-			g.scans.remember(&policy.Request{Client: client, Host: must(weburl.Parse(fmt.Sprint("a", i, ".example"))).Host})
-		}
+			ends <- err
+		}()
 	}
-	g.scans.mutex.Lock()
-	defer g.scans.mutex.Unlock()
-	if admitted != maxScans || len(g.scans.byDevice) != maxScans/maxScansPerDevice || len(g.scans.late) != maxLateStops {
-		t.Errorf("%d scans for %d devices, and %d late stops", admitted, len(g.scans.byDevice), len(g.scans.late))
+	testkit.Eventually(t, "the scans to begin", func() bool { return g.metric("proxy_pages_total") == maxScansPerDevice })
+	get(g.client(explicit, false), "http://"+kitHost+"/kit", navigation...).want(t, http.StatusForbidden, kitReason)
+	if err := <-ends; err == nil {
+		t.Error("the page that made room ended as if it were whole")
+	}
+}
+
+func TestAServiceWorkersNavigationIsScanned(t *testing.T) {
+	g := newScoringRig(t, "", nil)
+	g.servePage("/kit", kitPage)
+	get(g.client(explicit, false), "http://"+kitHost+"/kit", "Sec-Fetch-Dest", "empty", "Sec-Fetch-Mode", "navigate").want(t, http.StatusForbidden, kitReason)
+}
+
+func TestOnlyStalledScansMakeRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		scans := newScans(prometheus.NewRegistry())
+		// start begins a page that brings pace bytes a second, and returns its scan or nil.
+		start := func(device byte, pace int) *scan {
+			body, origin := io.Pipe()
+			started := scans.begin(policy.Client{Addr: netip.AddrFrom4([4]byte{10, 0, 0, device})}, body)
+			if started != nil {
+				go func() { _, _ = io.Copy(io.Discard, started) }()
+				go func() {
+					defer origin.Close()
+					for range 60 {
+						_, _ = origin.Write(make([]byte, pace))
+						time.Sleep(time.Second)
+					}
+				}()
+			}
+			return started
+		}
+		oldest, older, own := start(0, 1), start(0, 0), start(1, 1)
+		for i := range maxScans - 3 {
+			start(byte(2+i/maxScansPerDevice), stallBytes)
+		}
+		if start(2, stallBytes) != nil {
+			t.Error("a device went past its bound")
+		}
+		for i, displaced := range []*scan{own, oldest, older} {
+			if start(1, stallBytes) == nil || slices.Contains(scans.running, displaced) || len(scans.running) != maxScans {
+				t.Errorf("page %d did not take the place of the right scan", i)
+			}
+		}
+		if start(1, stallBytes) != nil {
+			t.Error("a page that is arriving was cut off")
+		}
+		time.Sleep(time.Hour)
+	})
+}
+
+func TestLateStopsAreBounded(t *testing.T) {
+	scans := newScans(prometheus.NewRegistry())
+	for i := range maxLateStops + 10 {
+		scans.remember(&policy.Request{Host: must(weburl.Parse(fmt.Sprint("a", i, ".example"))).Host})
+	}
+	if len(scans.late) != maxLateStops {
+		t.Errorf("%d late stops", len(scans.late))
 	}
 }
