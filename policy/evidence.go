@@ -151,15 +151,24 @@ func (p *Policy) hostEvidence(req *Request) (found hostEvidence) {
 }
 
 // scoredAction returns what the score leads to. It has the site's age looked up,
-// for later requests, only where that could change the action.
+// for later requests, only where that could change the action. A name that has
+// not resolved may be a typo or a private one, which no registry should hear of.
 func (p *Policy) scoredAction(req *Request) Action {
 	s := p.score(req)
 	action := p.actionFor(s.total)
-	if source := p.snapshot.registrations; source != nil && s.host.site != "" && s.host.list == "" &&
+	if source := p.snapshot.registrations; source != nil && len(req.Addrs) > 0 && s.host.site != "" && s.host.list == "" &&
 		p.actionFor(raised(s.address, newSiteFactor)) > action {
 		source.Ask(s.host.site)
 	}
 	return action
+}
+
+// NoteResolved is for a request that was scored before it had its addresses, and
+// is not scored again. It has the site's age looked up if that matters.
+func (e *Engine) NoteResolved(req *Request) {
+	if e.snapshot.Load().registrations != nil {
+		e.Decide(req)
+	}
 }
 
 func (h hostEvidence) reason() Reason {

@@ -93,7 +93,7 @@ func TestANewHostRaisesTheScoreAndSaysWhy(t *testing.T) {
 	}
 }
 
-func TestARegistryHearsOnlyOfBorderlineSitesAndOnlyIfAllowed(t *testing.T) {
+func TestARegistryHearsOnlyOfBorderlineSitesThatResolveAndOnlyIfAllowed(t *testing.T) {
 	const name = "www.quietharbor.example"
 	share := 1 - explain(newEngine(t, ""), ask(t, laptop, name)).Score
 	for _, test := range []struct {
@@ -105,8 +105,9 @@ func TestARegistryHearsOnlyOfBorderlineSitesAndOnlyIfAllowed(t *testing.T) {
 		engine := engineWith(t, fmt.Sprintf("evidence: {rdap: %v}\npolicies: [{name: default, block_at: off, warn_at: %.9f}]", test.rdap, test.warnAt), ages)
 		for _, input := range []string{name, "wikipedia.org", "bad.example", "nas.lan", "quietharbor.pages.dev", "http://203.0.113.9/"} {
 			engine.Decide(ask(t, laptop, input))
+			engine.NoteResolved(ask(t, laptop, input+" 203.0.113.9"))
 		}
-		unscored := ask(t, laptop, name)
+		unscored := ask(t, laptop, name+" 203.0.113.9")
 		unscored.Unscored = true
 		if engine.Decide(unscored); !slices.Equal(ages.asked, test.asked) {
 			t.Errorf("%+v: asked about %v", test, ages.asked)

@@ -91,7 +91,7 @@ func (g *Gateway) wire() {
 		Engine: g.engine, Events: g.events, LAN: &g.lan, Pages: g.pages, Resolver: g.dns, Log: log, Metrics: registry,
 		RejectsDoH: g.interceptor.RejectsDoH,
 	})
-	g.rdap = rdap.New(rdap.Options{Dial: g.proxy.DialFeed, Bootstrap: g.rdapBootstrap, Log: log, Metrics: registry})
+	g.rdap = rdap.New(rdap.Options{Dial: g.proxy.DialGuarded, DialTrusted: g.proxy.DialFeed, Bootstrap: g.rdapBootstrap, Log: log, Metrics: registry})
 	g.keeper = feeds.NewKeeper(feeds.Options{Dial: g.proxy.DialFeed, Log: log, Metrics: registry, Changed: g.noteNewLists})
 	g.wireOperations(registry)
 }

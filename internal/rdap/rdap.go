@@ -32,7 +32,8 @@ const (
 
 // Options are what a Client depends on.
 type Options struct {
-	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Dial refuses internal addresses. DialTrusted is for the hosts that the admin chose.
+	Dial, DialTrusted func(ctx context.Context, network, address string) (net.Conn, error)
 	// Bootstrap returns the address of the file that lists the registries, or
 	// nothing once the admin has turned RDAP off.
 	Bootstrap func() string
@@ -43,7 +44,7 @@ type Options struct {
 // Client is safe for concurrent use. It asks nothing until Run runs.
 type Client struct {
 	options    Options
-	registries registries
+	registries *registries
 	queue      chan domain.Name
 	lookups    *prometheus.CounterVec
 
@@ -57,7 +58,7 @@ type record struct{ created, expires time.Time }
 // New returns a client.
 func New(options Options) *Client {
 	return &Client{
-		options: options, registries: newRegistries(options.Dial),
+		options: options, registries: newRegistries(options),
 		queue: make(chan domain.Name, queueLength), records: map[domain.Name]record{},
 		lookups: promauto.With(options.Metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "phishguard_rdap_lookups_total", Help: "Sites whose age was looked up.",

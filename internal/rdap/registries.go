@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"phishguard/internal/domain"
 	"phishguard/internal/feeds"
+	"phishguard/internal/lan"
 )
 
 const (
@@ -36,25 +38,51 @@ func (e statusError) Error() string { return fmt.Sprintf("the server answered wi
 
 // registries knows which server answers for which suffix. Only Run uses it.
 type registries struct {
-	http *http.Client
+	http             *http.Client
+	guarded, trusted http.RoundTripper
 	// servers is from the bootstrap file at source.
 	servers map[domain.Name]string
 	source  string
 	due     time.Time
+	// sourceHost is the admin's choice, and so is all that its file names if it isPrivate.
+	sourceHost string
+	isPrivate  bool
 	// paused holds when each host that refused may be asked again.
 	paused map[string]time.Time
 }
 
-func newRegistries(dial func(context.Context, string, string) (net.Conn, error)) registries {
-	return registries{paused: map[string]time.Time{}, http: &http.Client{
-		Timeout: timeout, Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true},
+func newRegistries(options Options) *registries {
+	r := &registries{
+		paused:  map[string]time.Time{},
+		guarded: &http.Transport{DialContext: options.Dial, DisableKeepAlives: true},
+		trusted: &http.Transport{DialContext: options.DialTrusted, DisableKeepAlives: true},
+	}
+	r.http = &http.Client{
+		Timeout: timeout, Transport: r,
 		CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 			if len(earlier) > maxRedirects || earlier[0].URL.Scheme == "https" && next.URL.Scheme != "https" {
 				return errors.New("it redirects too often, or away from HTTPS")
 			}
 			return nil
 		},
-	}}
+	}
+	return r
+}
+
+// RoundTrip keeps a registry from sending the daemon into its own network.
+func (r *registries) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Hostname() == r.sourceHost || r.isPrivate && request.URL.Host == firstOf(request).URL.Host {
+		return r.trusted.RoundTrip(request)
+	}
+	return r.guarded.RoundTrip(request)
+}
+
+// firstOf returns the request that a chain of redirects began with.
+func firstOf(request *http.Request) *http.Request {
+	for request.Response != nil {
+		request = request.Response.Request
+	}
+	return request
 }
 
 // created returns when a site was registered, or zero if nobody says.
@@ -91,13 +119,22 @@ func (r *registries) created(ctx context.Context, bootstrap string, site domain.
 
 func (r *registries) refresh(ctx context.Context, bootstrap string) error {
 	if bootstrap != r.source {
-		r.source, r.servers, r.due = bootstrap, nil, time.Time{}
+		address, err := url.Parse(bootstrap)
+		if err != nil {
+			return err
+		}
+		r.source, r.sourceHost, r.isPrivate, r.servers, r.due = bootstrap, address.Hostname(), false, nil, time.Time{}
 	}
 	if time.Now().Before(r.due) {
 		return errPaused
 	}
 	r.due = time.Now().Add(keepFailure)
 	var file struct{ Services [][2][]string }
+	var isPrivate bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		from, isTCP := got.Conn.RemoteAddr().(*net.TCPAddr)
+		isPrivate = isTCP && lan.IsPrivate(from.AddrPort().Addr())
+	}})
 	if err := r.get(ctx, bootstrap, &file); err != nil {
 		return err
 	}
@@ -114,7 +151,7 @@ func (r *registries) refresh(ctx context.Context, bootstrap string) error {
 	if len(servers) == 0 {
 		return errors.New("it lists no registry")
 	}
-	r.servers, r.due = servers, time.Now().Add(keepBootstrap)
+	r.servers, r.isPrivate, r.due = servers, isPrivate, time.Now().Add(keepBootstrap)
 	return nil
 }
 
