@@ -97,6 +97,7 @@ func (s *Server) judgeChain(r *route) {
 	r.request.Unscored = true
 	verdict := s.options.Engine.Decide(&r.request)
 	r.request.Unscored = false
+	s.options.Engine.NoteResolved(&r.request)
 	if verdict.Judged > r.verdict.Judged || r.verdict.Cause == policy.NoCause {
 		r.settle(verdict)
 	}
