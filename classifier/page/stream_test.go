@@ -18,6 +18,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/unicode"
+
+	"phishguard/internal/testkit"
 )
 
 var encodings = []string{"gzip", "deflate", "Deflate", "br", "zstd"}
@@ -174,9 +176,13 @@ func allocatedBy(work func()) uint64 {
 
 func TestBombsEndAtTheLimit(t *testing.T) {
 	plain := append([]byte(copiedPage), bytes.Repeat([]byte("<p>a"), 2*MaxBytes)...)
+	maxAllocated := uint64(16 << 20)
+	if testkit.UnderRaceDetector() {
+		maxAllocated *= 2
+	}
 	for _, encoding := range encodings {
 		bomb, stream := compress(encoding, plain), NewStream(utf8ContentType, encoding)
-		if size := allocatedBy(func() { stream.Add(bomb) }); size > 16<<20 || !stream.Done() || !stream.Facts().AsksForSecrets() {
+		if size := allocatedBy(func() { stream.Add(bomb) }); size > maxAllocated || !stream.Done() || !stream.Facts().AsksForSecrets() {
 			t.Errorf("%s: it allocated %d bytes, and is done: %v", encoding, size, stream.Done())
 		}
 	}
@@ -193,10 +199,13 @@ func TestEndlessBodiesEndWithBoundedFacts(t *testing.T) {
 	} {
 		stream, sent := NewStream("text/html", ""), 0
 		for i := 0; !stream.Done(); i++ {
-			next := piece(i)
-			stream.Add([]byte(next))
-			if sent += len(next); sent > 2*MaxBytes {
-				t.Fatalf("%s is scanned for ever", next)
+			var packet []byte
+			for ; len(packet) < 1400; i++ {
+				packet = append(packet, piece(i)...)
+			}
+			stream.Add(packet)
+			if sent += len(packet); sent > 2*MaxBytes {
+				t.Fatalf("%s is scanned for ever", piece(0))
 			}
 		}
 		if facts := stream.Facts(); len(facts.sites) > maxSites || len(strings.Join(facts.texts[:], "")) > 8<<10 {
