@@ -70,28 +70,18 @@ openwrt() {
 	pack "$root" ./debian-binary ./data.tar.gz ./control.tar.gz >"dist/phishguard_${version}_$2.ipk"
 }
 
-# MIPS code is the largest, so there the packages off the hot path go without inlining.
-compact=
-for package in google.golang.org/protobuf github.com/prometheus/common github.com/prometheus/procfs github.com/prometheus/client_model \
-	github.com/spf13 github.com/pelletier github.com/go-viper go.yaml.in github.com/google/nftables github.com/weppos phishguard/cmd \
-	phishguard/internal/admin phishguard/internal/config phishguard/internal/doctor phishguard/internal/firewall \
-	phishguard/internal/firstrun phishguard/internal/importer; do
-	compact="$compact -gcflags=$package/...=-l"
-done
-
 for cpu; do
-	flags=
 	case $cpu in
 	amd64 | arm64) goarch=$cpu architecture=$cpu ;;
 	armv7) goarch=arm architecture=armhf ;;
-	mipsle) goarch=mipsle architecture=mipsel flags=$compact ;;
+	mipsle) goarch=mipsle architecture=mipsel ;;
 	*)
 		echo "there is no build for $cpu; choose from amd64, arm64, armv7 and mipsle" >&2
 		exit 2
 		;;
 	esac
 	binary=dist/phishguard-linux-$cpu
-	CGO_ENABLED=0 GOOS=linux GOARCH=$goarch GOARM=7 GOMIPS=softfloat GOFLAGS="${GOFLAGS:-}$flags" \
+	CGO_ENABLED=0 GOOS=linux GOARCH=$goarch GOARM=7 GOMIPS=softfloat \
 		"${GO:-go}" build -trimpath -ldflags "-s -w -X main.version=$version" -o "$binary" ./cmd/phishguard
 	if [ "$(wc -c <"$binary")" -gt $max_bytes ]; then
 		echo "$binary is over $max_bytes bytes" >&2
