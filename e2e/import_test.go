@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -21,6 +23,9 @@ func TestAnImportedConfigBlocksWhatItDidBefore(t *testing.T) {
 	config := filepath.Join(dir, "etc", "phishguard.yaml")
 	if output, status := run("import", source, "--out", config); status != 0 || !strings.Contains(output, "dhcp.enabled") {
 		t.Fatalf("status %d: %s", status, output)
+	}
+	if info, err := os.Stat(config); err != nil || runtime.GOOS != "windows" && info.Mode()&0o007 != 0 {
+		t.Errorf("every user can read the config, and so any key in it (%v)", err)
 	}
 	if output, _ := run("check", "--config", config, "--json", "www.ads.example", "track7.example"); strings.Count(output, `"action":"block"`) != 2 {
 		t.Error(output)

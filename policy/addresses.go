@@ -37,8 +37,8 @@ func (e *Engine) Assignments() (named []Assignment, rest *Policy) {
 	return named, s.defaultPolicy
 }
 
-// BlocksAddress reports whether the policy's rules and lists block addr,
-// before overrides and monitor mode.
-func (p *Policy) BlocksAddress(addr netip.Addr) bool {
-	return p.judge(&Request{Host: weburl.Host{Addr: addr}, Unscored: true}, &layers{}).Judged == Block
+// JudgeAddress returns what the policy's rules and lists make of addr, before
+// overrides and monitor mode.
+func (p *Policy) JudgeAddress(addr netip.Addr) Verdict {
+	return p.judge(&Request{Host: weburl.Host{Addr: addr}, Unscored: true}, &layers{})
 }

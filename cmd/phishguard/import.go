@@ -1,7 +1,12 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
 	"path/filepath"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -30,13 +35,17 @@ the working folder.`,
 				return err
 			}
 			for path, content := range result.Files {
-				if err := writeOut(cmd, path, content, force); err != nil {
+				if err := writeOut(cmd, path, content, 0o644, force); err != nil {
 					return err
 				}
 				cmd.PrintErrln("wrote", path)
 			}
-			if err := writeOut(cmd, out, result.Config, force); err != nil {
+			// The URLs of lists and upstreams may hold keys.
+			if err := writeOut(cmd, out, result.Config, 0o600, force); err != nil {
 				return err
+			}
+			if err := shareWithService(out); err != nil {
+				return fmt.Errorf("letting the group phishguard read the config: %w", err)
 			}
 			printNotes(cmd, result.Notes)
 			return nil
@@ -45,4 +54,17 @@ the working folder.`,
 	command.Flags().StringVarP(&out, "out", "o", "-", "write the config to `FILE` in place of printing it")
 	command.Flags().BoolVar(&force, "force", false, "replace files that exist")
 	return command
+}
+
+// shareWithService lets the packaged daemon, which is not root, read a file that root wrote.
+func shareWithService(path string) error {
+	group, err := user.LookupGroup("phishguard")
+	if info, statErr := os.Stat(path); err != nil || statErr != nil || !info.Mode().IsRegular() || path == "-" || os.Geteuid() != 0 {
+		return nil
+	}
+	id, err := strconv.Atoi(group.Gid)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.Chown(path, -1, id), os.Chmod(path, 0o640))
 }

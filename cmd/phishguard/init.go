@@ -50,7 +50,7 @@ Without one, it picks router or home.`,
 				return err
 			}
 			path := cmp.Or(*configPath, installedConfig)
-			if err := writeOut(cmd, path, draft.Config, force); err != nil || path == "-" {
+			if err := writeOut(cmd, path, draft.Config, 0o644, force); err != nil || path == "-" {
 				return err
 			}
 			start, check := "service phishguard restart", "phishguard doctor"
@@ -70,8 +70,8 @@ Without one, it picks router or home.`,
 	return command
 }
 
-// writeOut writes a file that the daemon's own user can read, or for "-" prints it.
-func writeOut(cmd *cobra.Command, path string, content []byte, replace bool) error {
+// writeOut writes a file, or for "-" prints it.
+func writeOut(cmd *cobra.Command, path string, content []byte, mode os.FileMode, replace bool) error {
 	if path == "-" {
 		_, err := cmd.OutOrStdout().Write(content)
 		return err
@@ -80,8 +80,11 @@ func writeOut(cmd *cobra.Command, path string, content []byte, replace bool) err
 		return fmt.Errorf("%s exists; --force replaces it", path)
 	}
 	err := os.MkdirAll(filepath.Dir(path), 0o755)
+	if info, statErr := os.Stat(path); err == nil && statErr == nil && info.Mode().IsRegular() {
+		err = os.Chmod(path, info.Mode()&mode) // WriteFile would keep a wider mode
+	}
 	if err == nil {
-		err = os.WriteFile(path, content, 0o644)
+		err = os.WriteFile(path, content, mode)
 	}
 	if errors.Is(err, os.ErrPermission) {
 		return fmt.Errorf("%w; run this as root, or name another file", err)

@@ -58,7 +58,7 @@ func TestACleanStopRemovesTheRules(t *testing.T) {
 	l.awaitAnswers(flows, "NOERROR")
 	l.start(interceptLANs)
 	l.awaitAnswers(flows, blocked)
-	for _, damage := range []string{"flush ruleset", "flush table inet phishguard", "flush set inet phishguard lan"} {
+	for _, damage := range []string{"flush ruleset", "flush chain inet phishguard forward", "flush set inet phishguard lan"} {
 		l.nft(damage)
 		l.awaitFiltered(laptop)
 	}

@@ -142,7 +142,10 @@ func TestRedirectsCanBeSwitchedOff(t *testing.T) {
 	l.expect(l.curl(laptop, "", "http://bad.example/"), blockPage, "without dns")
 	l.expectFiltered(guest, false)
 
-	l.reload("intercept: {interfaces: [br-lan], web: false, first_port: 16000}")
+	l.reload("intercept: {interfaces: [br-lan], web: false, first_port: 16000}\npolicies: [{name: default, block: [" + netlab.Resolver4 + "]}]")
+	l.expect(l.curl(laptop, netlab.Listed4, "https://shop.example/"), internet, "an honest site that shares a phishing site's address")
+	l.expect(l.curl(laptop, netlab.Listed4, "http://shop.example:8000/"), refused, "that address's other ports")
+	l.expect(l.curl(laptop, netlab.Resolver4, "https://shop.example/"), refused, "an address that the admin blocks")
 	l.expect(l.dig(laptop, netlab.Resolver4, "bad.example"), blocked, "without web")
 	l.expect(l.curl(laptop, netlab.Site4, "http://bad.example/"), internet, "without web")
 
@@ -164,7 +167,7 @@ func TestAnOverrideLiftsARejection(t *testing.T) {
 	if l == nil {
 		return
 	}
-	l.start(interceptLANs)
+	l.start(interceptLANs + "log: {mask_clients: true}")
 	l.expect(l.curl(laptop, netlab.Listed4, "http://shop.example:8000/"), refused)
 	for _, f := range families {
 		if output, status := l.phishguard("allow", f.listed); status != 0 {
@@ -172,6 +175,12 @@ func TestAnOverrideLiftsARejection(t *testing.T) {
 		}
 		testkit.Eventually(t, "the override", func() bool { return l.curl(laptop, f.listed, "http://shop.example:8000/") == string(internet) })
 	}
+	l.phishguard("allow", netlab.DoH4)
+	testkit.Eventually(t, "an allowed DoH service", func() bool { return l.curl(laptop, netlab.DoH4, "https://doh.example/") == string(internet) })
+	l.expect(l.curl(laptop, netlab.Site4, "http://dot.example:853/"), refused, "DoT to another address")
+	l.AwaitLine("protocol", "dot", "client", "192.168.1.0/24")
+	l.phishguard("pause", "--for", "1m")
+	testkit.Eventually(t, "DoT in a pause", func() bool { return l.curl(laptop, netlab.Site4, "http://dot.example:853/") == string(internet) })
 }
 
 func TestInterfacesThatComeAndChange(t *testing.T) {

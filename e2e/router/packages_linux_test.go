@@ -97,6 +97,7 @@ func TestTheDebianPackage(t *testing.T) {
 	}
 	testkit.Run(t, "cp", deb, root+"/first.deb")
 	l.expectText(inRoot("dpkg -i /first.deb && test -L /etc/systemd/system/multi-user.target.wants/phishguard.service"), "sudo phishguard init")
+	l.expect(inRoot("echo 'filters: []' >/old.yaml; phishguard import /old.yaml --out /imported.yaml 2>/dev/null; stat -c '%a %G' /imported.yaml"), "640 phishguard\n")
 	l.feed.Store(new("bad.example\n"))
 	inRoot(`phishguard init --interface br-lan
 		sed -i 's/^dns:/&\n  upstreams: [` + netlab.Resolver4 + `]/' /etc/phishguard/phishguard.yaml

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"net"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -61,8 +62,10 @@ func TestReachabilityIsNeitherGrantedNorRemoved(t *testing.T) {
 	l.expectText(l.curl(guest, pageAddress, "http://phishguard.internal/"), "192.168.20.10")
 	l.expect(l.curl(camera, pageAddress, "http://phishguard.internal/"), refused, "the relay after a continue is no way out")
 
-	for _, name := range []string{"branch.example", "[" + netlab.Branch6 + "]", "[2001:db8:8::2]", "[2001:db8:1::66]", "192.168.0.1"} {
-		l.expect(l.curl(guest, netlab.Site4, "http://"+name+"/"), blockPage, "a guest aims at the internet and names", name)
+	for _, name := range []string{"branch.example", "[" + netlab.Branch6 + "]", "10.8.0.2", "[2001:db8:1::66]"} {
+		if got := l.curl(guest, netlab.Site4, "http://"+name+"/"); got != blockPage && got != string(internet) {
+			t.Errorf("a guest aimed at the internet, named %s, and got %q", name, got)
+		}
 	}
 
 	// Where nothing is taken, even a listed name gets through.
@@ -139,7 +142,7 @@ func TestAFirewallThatStopsRedirectedTrafficIsNamed(t *testing.T) {
 	testkit.Eventually(t, "the web to come back", func() bool { return l.curl(guest, netlab.Site4, "http://bad.example/") == string(internet) })
 	l.expectFiltered(laptop, true)
 	output, status := l.phishguard("doctor")
-	if l.expectText(output, "stops redirected traffic from br-guest", "not in force on br-guest"); status != 1 {
+	if l.expectText(output, "stops redirected traffic from [192.168.20.10]"); status != 1 {
 		t.Errorf("the doctor's status is %d", status)
 	}
 
@@ -153,17 +156,21 @@ func TestAFirewallThatStopsRedirectedTrafficIsNamed(t *testing.T) {
 	}
 }
 
-func TestAFirewallThatDropsOnLoopbackCostsOnlyTheFilter(t *testing.T) {
+func TestABannedDeviceCostsNoOtherItsFilter(t *testing.T) {
 	l := newLab(t)
 	if l == nil {
 		return
 	}
-	l.nft("add table inet spoof; add chain inet spoof early { type filter hook prerouting priority raw; }; " +
-		"add rule inet spoof early ip saddr 192.168.1.0/24 iifname != br-lan drop")
+	l.nft("add table inet ban; add chain inet ban input { type filter hook input priority -1; }; add rule inet ban input ip saddr 192.168.1.66 drop")
 	l.start(interceptLANs)
-	l.awaitAnswers(l.openDNSFlows(), "NOERROR")
-	l.expectFiltered(laptop, false)
-	l.expectText(l.curl(router, "", "http://127.0.0.1:8053/healthz"), "stops redirected traffic from lo")
+	l.awaitAnswers([]net.Conn{l.dial(camera, "udp", netlab.Resolver4, "53")}, "NOERROR")
+	l.expect(l.curl(camera, netlab.Site4, "https://shop.example/"), internet, "the banned device, which the firewall does forward")
+	l.expectFiltered(laptop, true)
+	l.expectFiltered(guest, true)
+	l.expectText(l.curl(router, "", "http://127.0.0.1:8053/healthz"), "stops some devices' redirected traffic")
+
+	l.nft("delete table inet ban")
+	l.awaitFiltered(camera)
 }
 
 func TestAFloodIsLimitedAtItsSource(t *testing.T) {
@@ -172,15 +179,15 @@ func TestAFloodIsLimitedAtItsSource(t *testing.T) {
 		return
 	}
 	l.start(interceptLANs)
+	l.Signal(syscall.SIGSTOP) // or it would take this counter out again
 	l.nft("insert rule inet phishguard hand_over index 3 ip saddr 192.168.1.66 counter")
-	l.Signal(syscall.SIGSTOP) // so that the flood has the processor to itself
 	const flood = 50_000
 	socket := l.dial(camera, "udp", netlab.Resolver4, "53")
 	for range flood {
 		_, _ = socket.Write([]byte("noise"))
 	}
-	l.Signal(syscall.SIGCONT)
 	passed, _ := strconv.Atoi(regexp.MustCompile(`counter packets (\d+)`).FindStringSubmatch(l.nft("list chain inet phishguard hand_over"))[1])
+	l.Signal(syscall.SIGCONT)
 	if passed < 1000 || passed == flood {
 		t.Errorf("%d of %d packets reached the gate", passed, flood)
 	}

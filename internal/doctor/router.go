@@ -11,6 +11,9 @@ import (
 	"phishguard/internal/lan"
 )
 
+// maxNamed is enough addresses to tell one device from a whole zone.
+const maxNamed = 8
+
 func (v *visit) checkInterfaces() {
 	links := v.view.Links()
 	for _, name := range v.Config.Intercept.Interfaces {
@@ -43,7 +46,7 @@ func (v *visit) checkForwarding() {
 }
 
 func (v *visit) checkRules() {
-	switch _, err := firewall.Passages(); {
+	switch _, err := firewall.Installed(); {
 	case errors.Is(err, firewall.ErrMissing) && v.running:
 		v.say(Failure, "rules", "%v; the daemon's log says why, and a reload takes up a changed config", err)
 	case errors.Is(err, firewall.ErrMissing):
@@ -53,8 +56,12 @@ func (v *visit) checkRules() {
 		return
 	default:
 		v.checkLease()
+		if excused, _ := firewall.Excused(); len(excused) > 0 && v.running {
+			slices.SortFunc(excused, netip.Addr.Compare)
+			v.say(Failure, "rules", "the router's firewall stops redirected traffic from %v, which so goes unfiltered; %s", excused[:min(len(excused), maxNamed)], intercept.Remedy)
+		}
 	}
-	conflicts, _ := firewall.StatelessInputChains() // it can read what Passages can
+	conflicts, _ := firewall.StatelessInputChains() // it can read what Installed can
 	for _, chain := range conflicts {
 		v.say(Warning, "rules", "the chain %s turns packets away without accepting established connections, which stops redirected ones; %s", chain, intercept.Remedy)
 	}

@@ -35,13 +35,13 @@ func fullPlan() *Plan {
 			{config.Client{MAC: config.MAC{2, 0, 0, 0, 0, 2}}, 1}, {config.Client{Prefix: netip.MustParsePrefix("192.168.20.0/23")}, 1},
 			{config.Client{Prefix: netip.MustParsePrefix("fd00:0:0:20::/60")}, 1},
 		},
-		Groups: []Group{{true, true, append([]netipx.IPRange{netipx.MustParseIPRange("203.0.113.5-203.0.113.9")}, ranges("2001:db8:bad::/48")...)}, {}},
+		Groups: []Group{{true, true, append([]netipx.IPRange{netipx.MustParseIPRange("203.0.113.5-203.0.113.9")}, ranges("2001:db8:bad::/48")...), ranges("203.0.113.6/32")}, {}},
 	}
 }
 
 func install(t *testing.T, p *Plan) {
 	t.Helper()
-	if err := Install(p, p.Interfaces); err != nil {
+	if err := Install(p, nil); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -100,21 +100,37 @@ func TestOtherTablesAreLeftAloneAndAFlushIsNoticed(t *testing.T) {
 	testkit.Run(t, "nft", "add table inet theirs; add chain inet theirs input { type filter hook input priority 0; policy drop; }")
 	before := testkit.Run(t, "nft", "list ruleset")
 	install(t, fullPlan())
-	if err := Renew([]string{"br-lan"}); err != nil {
+	installed, err := Installed()
+	excused := []netip.Addr{netip.MustParseAddr("192.168.1.9"), netip.MustParseAddr("fd00::9")}
+	if err := errors.Join(err, Renew(fullPlan(), excused)); err != nil {
 		t.Fatal(err)
 	}
-	if inForce, err := InForce(); err != nil || !slices.Equal(inForce, []string{"br-lan"}) {
+	if inForce, err := InForce(); err != nil || len(inForce) != 2 {
 		t.Errorf("in force on %q (%v)", inForce, err)
 	}
-	if passages, err := Passages(); err != nil || len(passages) != 3 {
-		t.Errorf("the passages are %v (%v)", passages, err)
+	if got, err := Excused(); err != nil || !slices.Equal(got, excused) {
+		t.Errorf("excused are %v (%v)", got, err)
+	}
+	for _, step := range []struct {
+		command string
+		harms   bool
+	}{
+		{"add table inet more; delete table inet more", false}, {"flush chain inet phishguard forward", true},
+		{"add chain inet phishguard input { policy drop; }", true}, {"add table inet phishguard { flags dormant; }", true},
+	} {
+		testkit.Run(t, "nft", step.command)
+		now, err := Installed()
+		if err != nil || (now != installed) != step.harms {
+			t.Errorf("after %s, the fingerprint changed: %v (%v)", step.command, now != installed, err)
+		}
+		installed = now
 	}
 	if names, err := StatelessInputChains(); err != nil || !slices.Equal(names, []string{"inet theirs input"}) {
 		t.Errorf("the conflicts are %q (%v)", names, err)
 	}
 	for _, command := range []string{"flush table inet phishguard", "delete table inet phishguard"} {
 		testkit.Run(t, "nft", command)
-		if _, err := Passages(); !errors.Is(err, ErrMissing) {
+		if _, err := Installed(); !errors.Is(err, ErrMissing) {
 			t.Errorf("after %s: %v", command, err)
 		}
 	}

@@ -23,7 +23,7 @@ const (
 
 	fieldInterface, fieldMAC, fieldPacket, fieldPrefix = 4, 8, 9, 10
 
-	logHeaderSize = 4
+	netfilterHeaderSize = 4
 )
 
 // gateBuffer holds a few thousand first packets.
@@ -119,8 +119,8 @@ func (g *Gate) Run(notice func(Packet)) error {
 			return fmt.Errorf("reading intercepted packets: %w", err)
 		}
 		for _, message := range messages {
-			if message.Header.Type != netlink.Error && len(message.Data) > logHeaderSize {
-				g.handle(message.Data[logHeaderSize:], notice)
+			if message.Header.Type != netlink.Error && len(message.Data) > netfilterHeaderSize {
+				g.handle(message.Data[netfilterHeaderSize:], notice)
 			}
 		}
 	}

@@ -47,10 +47,10 @@ func explain(action string, err error) error {
 	return fmt.Errorf("%s: %w", action, err)
 }
 
-// Install replaces the table in one step, and starts its lease on the
-// interfaces in inForce.
-func Install(p *Plan, inForce []string) error {
-	t, conn := newTable(p, inForce), connect()
+// Install replaces the table in one step, and starts its lease. The devices at
+// the excused addresses are left alone.
+func Install(p *Plan, excused []netip.Addr) error {
+	t, conn := newTable(p), connect()
 	conn.AddTable(kernelTable) // so that there is one to delete
 	conn.DelTable(kernelTable)
 	conn.AddTable(kernelTable)
@@ -70,6 +70,9 @@ func Install(p *Plan, inForce []string) error {
 			}
 			conn.AddRule(&nftables.Rule{Table: kernelTable, Chain: &c.Chain, Exprs: exprs})
 		}
+	}
+	if err := refill(conn, p, excused); err != nil {
+		return err
 	}
 	return explain("installing the rules", conn.Flush())
 }
@@ -92,21 +95,37 @@ func (s *set) install(conn *nftables.Conn) error {
 	return err
 }
 
-// Renew starts the lease anew on the interfaces in inForce, and ends it on the rest.
-func Renew(inForce []string) error {
-	conn, lan := connect(), &nftables.Set{Table: kernelTable, Name: lanSet}
-	conn.FlushSet(lan)
-	if len(inForce) > 0 {
-		if err := conn.SetAddElements(lan, interfaceElements(inForce)); err != nil {
-			return err
-		}
+// Renew starts the lease anew, and replaces the excused addresses.
+func Renew(p *Plan, excused []netip.Addr) error {
+	conn := connect()
+	if err := refill(conn, p, excused); err != nil {
+		return err
 	}
 	return explain("renewing the rules", conn.Flush())
 }
 
-// Spare lets a client reach a listed address for a minute.
+func refill(conn *nftables.Conn, p *Plan, excused []netip.Addr) (err error) {
+	contents := map[string][]nftables.SetElement{
+		lanSet: interfaceElements(p.Interfaces), uplinkSet: interfaceElements(p.Uplinks), excusedSets + ipv4.version: nil, excusedSets + ipv6.version: nil,
+	}
+	for _, addr := range excused {
+		name := excusedSets + familyOf(addr).version
+		contents[name] = append(contents[name], nftables.SetElement{Key: addr.AsSlice()})
+	}
+	for name, all := range contents {
+		conn.FlushSet(setNamed(name))
+		for elements := range slices.Chunk(all, rangesPerMessage) {
+			err = errors.Join(err, conn.SetAddElements(setNamed(name), elements))
+		}
+	}
+	return err
+}
+
+func setNamed(name string) *nftables.Set { return &nftables.Set{Table: kernelTable, Name: name} }
+
+// Spare lets a client reach a rejected address for a minute.
 func Spare(client, destination netip.Addr) error {
-	conn, spared := connect(), &nftables.Set{Table: kernelTable, Name: sparedSets + familyOf(client).version}
+	conn, spared := connect(), setNamed(sparedSets+familyOf(client).version)
 	if err := conn.SetAddElements(spared, []nftables.SetElement{{Key: append(client.AsSlice(), destination.AsSlice()...)}}); err != nil {
 		return err
 	}
@@ -119,89 +138,4 @@ func Remove() error {
 	conn.AddTable(kernelTable)
 	conn.DelTable(kernelTable)
 	return explain("removing the rules", conn.Flush())
-}
-
-// Passages returns the installed table's counts for Loopback and for each
-// interface, or ErrMissing.
-func Passages() (map[string]Passage, error) {
-	offered, err := readCounts(offeredChain)
-	if err != nil {
-		return nil, err
-	}
-	admitted, err := readCounts(admittedChain)
-	passages := map[string]Passage{}
-	for counted := range offered {
-		passages[counted] = Passage{offered[counted], admitted[counted]}
-	}
-	return passages, err
-}
-
-func readCounts(chain string) (map[string]uint64, error) {
-	rules, err := connect().GetRules(kernelTable, &nftables.Chain{Name: chain})
-	if err != nil && !errors.Is(err, unix.ENOENT) {
-		return nil, explain("reading the rules", err)
-	} else if len(rules) == 0 {
-		return nil, ErrMissing
-	}
-	counts, counted := map[string]uint64{}, ""
-	for _, r := range rules {
-		for _, part := range r.Exprs {
-			switch part := part.(type) {
-			case *expr.Cmp:
-				counted = unix.ByteSliceToString(part.Data)
-			case *expr.Counter:
-				counts[counted] = part.Packets
-			}
-		}
-	}
-	return counts, nil
-}
-
-// InForce returns the interfaces on which the lease holds.
-func InForce() (interfaces []string, err error) {
-	elements, err := connect().GetSetElements(&nftables.Set{Table: kernelTable, Name: lanSet})
-	for _, element := range elements {
-		interfaces = append(interfaces, unix.ByteSliceToString(element.Key))
-	}
-	return interfaces, explain("reading the lease", err)
-}
-
-// StatelessInputChains names the other tables' input chains that turn packets
-// away in a table that never asks whether a connection is already established.
-// Such a chain stops redirected connections.
-func StatelessInputChains() (names []string, err error) {
-	conn := connect()
-	chains, err := conn.ListChains()
-	if err != nil {
-		return nil, explain("reading the other tables", err)
-	}
-	stateful, strict := map[nftables.Table]bool{}, map[nftables.Table]bool{}
-	for _, c := range chains {
-		rules, err := conn.GetRules(c.Table, c)
-		stateful[*c.Table] = stateful[*c.Table] || err != nil // what cannot be read gets the benefit of the doubt
-		for _, r := range rules {
-			for _, part := range r.Exprs {
-				switch part := part.(type) {
-				case *expr.Ct, *expr.Match: // iptables' conntrack match is among the second
-					stateful[*c.Table] = true
-				case *expr.Reject:
-					strict[*c.Table] = true
-				case *expr.Verdict:
-					strict[*c.Table] = strict[*c.Table] || part.Kind == expr.VerdictDrop
-				}
-			}
-		}
-	}
-	for _, c := range chains {
-		family, isIP := familyNames[c.Table.Family]
-		isInput := isIP && c.Hooknum != nil && *c.Hooknum == *nftables.ChainHookInput
-		if isInput && !stateful[*c.Table] && (strict[*c.Table] || c.Policy != nil && *c.Policy == nftables.ChainPolicyDrop) {
-			names = append(names, family+" "+c.Table.Name+" "+c.Name)
-		}
-	}
-	return names, nil
-}
-
-var familyNames = map[nftables.TableFamily]string{
-	nftables.TableFamilyINet: "inet", nftables.TableFamilyIPv4: "ip", nftables.TableFamilyIPv6: "ip6",
 }

@@ -25,10 +25,10 @@ func (*Gate) Close() error { return errNotLinux }
 func Text(*Plan) (string, error) { return "", errNotLinux }
 
 // Install fails.
-func Install(*Plan, []string) error { return errNotLinux }
+func Install(*Plan, []netip.Addr) error { return errNotLinux }
 
 // Renew fails.
-func Renew([]string) error { return errNotLinux }
+func Renew(*Plan, []netip.Addr) error { return errNotLinux }
 
 // Spare fails.
 func Spare(_, _ netip.Addr) error { return errNotLinux }
@@ -37,7 +37,13 @@ func Spare(_, _ netip.Addr) error { return errNotLinux }
 func Remove() error { return errNotLinux }
 
 // Passages fails.
-func Passages() (map[string]Passage, error) { return nil, errNotLinux }
+func Passages() (map[Path]Passage, error) { return nil, errNotLinux }
+
+// Installed fails.
+func Installed() (Fingerprint, error) { return Fingerprint{}, errNotLinux }
+
+// Excused fails.
+func Excused() ([]netip.Addr, error) { return nil, errNotLinux }
 
 // InForce fails.
 func InForce() ([]string, error) { return nil, errNotLinux }

@@ -10,6 +10,7 @@
 package firewall
 
 import (
+	"crypto/sha256"
 	"errors"
 	"net/netip"
 	"time"
@@ -67,6 +68,9 @@ type Plan struct {
 type Group struct {
 	RejectDoT, RejectDoH bool
 	Listed               []netipx.IPRange
+	// Shared are those of Listed that honest sites may have too. On the web's
+	// ports only a name can tell, so there they are not rejected.
+	Shared []netipx.IPRange
 }
 
 // Member puts a MAC or a range into a group.
@@ -94,9 +98,16 @@ type Packet struct {
 	MAC config.MAC
 }
 
-// Passage counts the redirected packets from one interface, before and after
-// the router's own input rules.
+// Path is one of the two ways by which a device's redirected packets come in.
+type Path struct {
+	Source netip.Addr
+	// Passed is whether they come from the gate, and not straight from the LAN.
+	Passed bool
+}
+
+// Passage counts the packets on a path, before and after the router's own
+// firewall. A count starts anew once it has stood still for a while.
 type Passage struct{ Offered, Admitted uint64 }
 
-// Loopback is the interface on which first packets come back in.
-const Loopback = "lo"
+// Fingerprint changes with any of the table's chains and rules.
+type Fingerprint [sha256.Size]byte

@@ -32,15 +32,21 @@ const (
 	pagesSets, answeredSets, untouchedSets, exemptSets = "pages", "answered", "untouched", "exempt"
 	dohSets, sparedSets, rateSets                      = "doh", "spared", "rate"
 
-	offeredChain, admittedChain = "offered", "admitted"
+	excusedSets = "excused"
 )
 
 var linkLocal = netip.MustParsePrefix("fe80::/10")
 
-// newTable returns the table for a plan, in force on the given interfaces.
-func newTable(p *Plan, inForce []string) *table {
+// counts names the sets, and the chain that fills them, for one end of a path.
+func counts(passed, admitted bool) string {
+	return map[bool]string{false: "direct", true: "passed"}[passed] + map[bool]string{false: "_offered", true: "_admitted"}[admitted]
+}
+
+var countNames = []string{counts(false, false), counts(false, true), counts(true, false), counts(true, true)}
+
+func newTable(p *Plan) *table {
 	t := &table{}
-	t.addLAN(inForce, p.FailClosed)
+	t.addLAN(p.Interfaces, p.FailClosed)
 	t.addInterfaces(uplinkSet, p.Uplinks)
 	t.addMACs(exemptMACSet, p.ExemptMACs)
 	t.addRanges(exemptSets, p.ExemptRanges)
@@ -94,6 +100,7 @@ func (t *table) addForwarding(p *Plan) {
 	c = t.chain("exemptions", "devices that are left alone")
 	c.add(sourceMAC("@"+exemptMACSet, inSet(exemptMACSet, false)), accept)
 	c.addBoth(func(f family) rule { return rule{f.source().in(exemptSets), accept} })
+	c.addBoth(func(f family) rule { return rule{f.source().in(excusedSets), accept} })
 }
 
 // kernelHasIPsec reports whether the kernel understands toIPsec.
@@ -116,7 +123,7 @@ func (c *chain) addWeb() {
 }
 
 func (t *table) addGroup(p *Plan, index int) {
-	group, listed := p.Groups[index], fmt.Sprintf("listed_%d_v", index)
+	group, listed, shared := p.Groups[index], fmt.Sprintf("listed_%d_v", index), fmt.Sprintf("shared_%d_v", index)
 	c := t.chain(groupChain(index), "for the devices of some policies")
 	for _, transport := range protocols {
 		if group.RejectDoT {
@@ -131,13 +138,19 @@ func (t *table) addGroup(p *Plan, index int) {
 	if p.Web {
 		c.addWeb() // before the listed addresses: the proxy knows the name, and can say why
 	}
+	if p.RejectQUIC {
+		c.addBoth(func(f family) rule { return rule{f.destination().in(dohSets), udp.toPort(httpsPort), accept} })
+		c.add(udp.toPort(httpsPort), reject)
+	}
+	if len(group.Shared) > 0 {
+		t.addRanges(shared, group.Shared)
+		for _, port := range []term{tcp.toPort(httpPort), tcp.toPort(httpsPort), udp.toPort(httpsPort)} {
+			c.addBoth(func(f family) rule { return rule{f.destination().in(shared), port, accept} })
+		}
+	}
 	if len(group.Listed) > 0 {
 		t.addRanges(listed, group.Listed)
-		c.addBoth(func(f family) rule { return rule{f.destination().in(listed), jump("listed")} })
-	}
-	if p.RejectQUIC {
-		c.addBoth(func(f family) rule { return rule{f.destination().in(dohSets), accept} })
-		c.add(udp.toPort(httpsPort), reject)
+		c.addBoth(func(f family) rule { return rule{f.destination().in(listed), goTo(rejectChain(RejectedListed))} })
 	}
 }
 
@@ -148,25 +161,22 @@ func (t *table) addInput(p *Plan) {
 	late := t.hook("input", "after the firewall has had its say", nftables.ChainHookInput, afterFirewalls)
 	late.add(isReply, accept)
 	for _, ports := range ourPorts {
-		early.add(isRedirected, ports, goTo(offeredChain))
+		early.add(isRedirected, fromLAN, ports, goTo(counts(false, false)))
 		late.add(ports, goTo("our_ports"))
 	}
 	late.addDNS(p, "router_dns")
 
 	c := t.chain("our_ports", "open only to what was redirected, and only while the lease holds")
-	c.add(isRedirected, jump(admittedChain))
-	c.add(from(Loopback), accept)
-	c.add(isRedirected, fromLAN, accept)
+	c.add(isRedirected, from(loopback), goTo(counts(true, true)))
+	c.add(from(loopback), accept)
+	c.add(isRedirected, fromLAN, goTo(counts(false, true)))
 	// Where bridges are filtered, as Docker has them, a reset is not translated back.
 	c.addBoth(func(f family) rule { return rule{isRedirected, f.restoreDestination(), restorePort} })
 	c.add(goTo("refuse"))
 
-	offered, admitted := t.chain(offeredChain, "redirected packets"), t.chain(admittedChain, "those that the firewall let in")
-	offered.add(toLoopback, counter) // as they leave the gate, since any chain from there on may drop them
-	admitted.add(from(Loopback), counter)
-	for _, name := range p.Interfaces {
-		offered.add(from(name), counter)
-		admitted.add(from(name), counter)
+	for _, name := range countNames {
+		c = t.chain(name, "a device whose packets the firewall stops is excused")
+		c.addBoth(func(f family) rule { return rule{f.forEachSource(name, counter)} })
 	}
 
 	c = t.chain("router_dns", "questions for the router's own resolver")
@@ -198,16 +208,13 @@ func (t *table) addOutcomes(p *Plan) {
 	c = t.chain("hand_over", "the daemon sends the packet back in over loopback")
 	c.add(isNoSYN, accept)
 	c.addBoth(func(f family) rule {
-		return rule{f.sourceExceeds(rateSets, limit(true, takenPerSecond, takenBurst)), drop}
+		return rule{f.forEachSource(rateSets, limit(true, takenPerSecond, takenBurst)), drop}
 	})
 	c.add(report(Taken, p.Ports.DNS), drop)
 
-	c = t.chain("listed", "an override can spare a device")
-	c.addBoth(func(f family) rule { return rule{f.pairIn(sparedSets), accept} })
-	c.add(goTo(rejectChain(RejectedListed)))
-
 	for _, kind := range []Kind{RejectedDoT, RejectedDoH, RejectedListed} {
-		c = t.chain(rejectChain(kind), "the daemon logs it")
+		c = t.chain(rejectChain(kind), "the daemon logs it, or spares the device if the admin allows it")
+		c.addBoth(func(f family) rule { return rule{f.pairIn(sparedSets), accept} })
 		c.add(limit(false, reportsPerSecond, reportsPerSecond), report(kind, p.Ports.DNS))
 		c.add(goTo("refuse"))
 	}
@@ -220,7 +227,7 @@ func (t *table) addOutcomes(p *Plan) {
 // addReturnPath redirects the packets that the gate sends back in.
 func (t *table) addReturnPath(p *Plan) {
 	c := t.hook("early_output", "in a zone of its own, no DNS flow outlives the lease", nftables.ChainHookOutput, -310)
-	c.add(isPassed, jump(offeredChain))
+	c.add(isPassed, jump(counts(true, false))) // as they leave the gate, since any chain from here on may drop them
 	// The client's next query does not find the flow there, and is screened like the first.
 	c.add(isPassed, udp.is(), setZone(p.Ports.DNS))
 	c.add(udp.fromPort(p.Ports.DNS), notToLoopback, setZone(p.Ports.DNS))

@@ -17,8 +17,8 @@ import (
 const (
 	// sparedFor is how long the firewall may lag behind an override that has ended.
 	sparedFor = time.Minute
-	// rateMemory is how long a quiet address keeps its limit's state.
-	rateMemory = 10 * time.Second
+	// sourceMemory is how long a quiet address keeps its limit and its counts.
+	sourceMemory = 30 * time.Second
 	// timedSetSize bounds the sets that grow with the traffic.
 	timedSetSize = 16384
 )
@@ -97,7 +97,10 @@ func (t *table) addRanges(pair string, ranges []netipx.IPRange) {
 
 func (t *table) addTimedSets() {
 	for _, f := range families {
-		t.set(nftables.Set{Name: rateSets + f.version, KeyType: f.keyType, Dynamic: true, HasTimeout: true, Timeout: rateMemory, Size: timedSetSize})
+		t.set(nftables.Set{Name: excusedSets + f.version, KeyType: f.keyType, KeyByteOrder: binaryutil.BigEndian})
+		for _, pair := range append([]string{rateSets}, countNames...) {
+			t.set(nftables.Set{Name: pair + f.version, KeyType: f.keyType, Dynamic: true, HasTimeout: true, Timeout: sourceMemory, Size: timedSetSize})
+		}
 		t.set(nftables.Set{
 			Name: sparedSets + f.version, KeyType: nftables.MustConcatSetType(f.keyType, f.keyType),
 			HasTimeout: true, Timeout: sparedFor, Size: timedSetSize,
@@ -133,7 +136,7 @@ func (c *chain) addBoth(write func(family) rule) {
 
 // Text returns the table of a plan, as nft reads it.
 func Text(p *Plan) (string, error) {
-	t := newTable(p, p.Interfaces)
+	t := newTable(p)
 	var text strings.Builder
 	fmt.Fprintf(&text, "table inet %s {\n", TableName)
 	for _, s := range t.sets {

@@ -26,6 +26,8 @@ func newTerm(text string, exprs ...expr.Any) term { return term{text, exprs} }
 // after puts a test that the text implies in front of a term.
 func (t term) after(implied term) term { return term{t.text, slices.Concat(implied.exprs, t.exprs)} }
 
+const loopback = "lo"
+
 const (
 	register       = unix.NFT_REG_1
 	secondRegister = unix.NFT_REG_2
@@ -61,8 +63,7 @@ var (
 	fromLAN       = newTerm("iifname @"+lanSet, meta(expr.MetaKeyIIFNAME), inSet(lanSet, false))
 	notFromLAN    = newTerm("iifname != @"+lanSet, meta(expr.MetaKeyIIFNAME), inSet(lanSet, true))
 	notToUplink   = newTerm("oifname != @"+uplinkSet, meta(expr.MetaKeyOIFNAME), inSet(uplinkSet, true))
-	toLoopback    = newTerm(`oifname "lo"`, meta(expr.MetaKeyOIFNAME), equals(interfaceBytes(Loopback)...))
-	notToLoopback = newTerm(`oifname != "lo"`, meta(expr.MetaKeyOIFNAME), differs(interfaceBytes(Loopback)...))
+	notToLoopback = newTerm(`oifname != "lo"`, meta(expr.MetaKeyOIFNAME), differs(interfaceBytes(loopback)...))
 	notForUsAlone = newTerm("meta pkttype != host", meta(expr.MetaKeyPKTTYPE), differs(unix.PACKET_HOST))
 	toIPsec       = newTerm("rt ipsec exists", &expr.Rt{Register: register, Key: routeHasIPsec}, equals(1))
 	hasNoRoute    = newTerm("fib daddr oif missing",
@@ -223,11 +224,11 @@ func (f family) pairIn(pair string) term {
 	return newTerm(source.text+" . "+destination.text+" @"+name, source.load(register), destination.load(next), inSet(name, false)).after(f.is())
 }
 
-// sourceExceeds keeps a limit for each source address.
-func (f family) sourceExceeds(pair string, over term) term {
+// forEachSource keeps a limit or a counter for each source address.
+func (f family) forEachSource(pair string, state term) term {
 	name, source := pair+f.version, f.source()
-	return newTerm(fmt.Sprintf("update @%s { %s %s }", name, source.text, over.text), source.load(register),
-		&expr.Dynset{SrcRegKey: register, SetName: name, Operation: unix.NFT_DYNSET_OP_UPDATE, Exprs: over.exprs}).after(f.is())
+	return newTerm(fmt.Sprintf("update @%s { %s %s }", name, source.text, state.text), source.load(register),
+		&expr.Dynset{SrcRegKey: register, SetName: name, Operation: unix.NFT_DYNSET_OP_UPDATE, Exprs: state.exprs}).after(f.is())
 }
 
 // restoreDestination undoes a redirect.

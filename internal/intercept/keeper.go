@@ -60,12 +60,13 @@ type Keeper struct {
 	installs   prometheus.Counter
 	inForce    prometheus.Gauge
 
-	mutex     sync.Mutex     // guards the rest
-	config    *config.Config // nil while nothing is intercepted
-	gate      *gate
-	planner   planner
-	installed *firewall.Plan
-	passages  passageWatch
+	mutex       sync.Mutex     // guards the rest
+	config      *config.Config // nil while nothing is intercepted
+	gate        *gate
+	planner     planner
+	installed   *firewall.Plan
+	fingerprint firewall.Fingerprint
+	passages    passageWatch
 }
 
 // gate is an open firewall.Gate.
@@ -231,26 +232,31 @@ func (k *Keeper) keep(unresponsive error) {
 		return
 	}
 	plan, problems := k.planner.plan(k.config, k.options.LAN.Links())
-	passages, err := firewall.Passages()
-	if errors.Is(err, firewall.ErrMissing) && k.installed != nil {
-		k.options.Log.Warn("something removed the nftables table; installing it again")
+	if found, _ := firewall.Installed(); k.installed != nil && found != k.fingerprint { // what cannot be read is installed again
+		k.options.Log.Warn("something changed or removed the nftables table; installing it again")
 		k.installed = nil
 	}
 	if k.installed != nil && !plan.FailClosed {
-		k.passages.update(passages)
+		if passages, err := firewall.Passages(); err == nil {
+			k.passages.update(passages)
+		}
 	}
-	inForce := k.passages.usable(plan.Interfaces)
-	if !reflect.DeepEqual(plan, k.installed) || firewall.Renew(inForce) != nil {
-		if err := firewall.Install(plan, inForce); err != nil {
+	excused := k.passages.excused()
+	if len(excused) > 0 {
+		problems = append(problems, "the router's firewall stops some devices' redirected traffic, so they are not filtered, and `phishguard doctor` names them; "+Remedy)
+	}
+	if !reflect.DeepEqual(plan, k.installed) || firewall.Renew(plan, excused) != nil {
+		if err := firewall.Install(plan, excused); err != nil {
 			k.report(append(problems, err.Error()))
 			return
 		}
+		k.fingerprint, _ = firewall.Installed() // without it, the next round installs again
 		k.installs.Inc()
 		k.passages.restart()
 	}
 	k.installed = plan // also where it is equal, so that older lists can be freed
-	k.inForce.Set(float64(len(inForce)))
-	k.report(append(problems, k.passages.problems(plan.Interfaces)...))
+	k.inForce.Set(float64(len(plan.Interfaces)))
+	k.report(problems)
 }
 
 // report logs the problems that are new.

@@ -162,7 +162,7 @@ func (p *planner) addGroups(plan *firewall.Plan, settings *config.Intercept) (pr
 			return slices.IndexFunc(plan.Groups, func(other firewall.Group) bool { return reflect.DeepEqual(other, made.Group) })
 		}
 		if made.tooLong || indexOf() < 0 && len(made.Listed) > room {
-			made.Listed = nil
+			made.Listed, made.Shared = nil, nil
 			problems = append(problems, fmt.Sprintf("the lists have more than %d addresses, so those of policy %s are stopped in DNS and "+
 				"on the web but not on other ports; use shorter lists, or set intercept.reject_listed to false", maxListed, rules.Name))
 		}
@@ -189,14 +189,17 @@ func stopsBypass(rules *policy.Policy) bool { return rules.StopBypass && rules.M
 func (p *planner) newGroup(rules *policy.Policy, settings *config.Intercept) (made group) {
 	made.RejectDoT, made.RejectDoH = settings.RejectDoT && stopsBypass(rules), settings.RejectDoH && stopsBypass(rules)
 	if settings.RejectListed && rules.Mode == config.Enforce {
-		made.Listed, made.tooLong = blockedRanges(rules, p.lists())
+		made.Listed, made.Shared, made.tooLong = blockedRanges(rules, p.lists())
+	}
+	if settings.Web && settings.RejectQUIC {
+		made.Shared = nil // nothing on the web's ports gets as far as the listed addresses
 	}
 	return made
 }
 
 // blockedRanges cuts the address space at every edge of a rule or a listed
 // range, and asks the policy about each piece. So the firewall cannot disagree with it.
-func blockedRanges(rules *policy.Policy, lists []*blocklist.List) (blocked []netipx.IPRange, tooLong bool) {
+func blockedRanges(rules *policy.Policy, lists []*blocklist.List) (blocked, threats []netipx.IPRange, tooLong bool) {
 	var edges []netip.Addr
 	cut := func(prefix netip.Prefix) { edges = append(edges, prefix.Addr(), netipx.PrefixLastIP(prefix).Next()) }
 	for _, rule := range slices.Concat(rules.Allow, rules.Block, rules.LockedBlock) {
@@ -210,7 +213,7 @@ func blockedRanges(rules *policy.Policy, lists []*blocklist.List) (blocked []net
 		}
 		for prefix := range list.Prefixes() {
 			if cut(prefix); len(edges) > 2*maxListed {
-				return nil, true
+				return nil, nil, true
 			}
 		}
 	}
@@ -218,17 +221,21 @@ func blockedRanges(rules *policy.Policy, lists []*blocklist.List) (blocked []net
 		cut(prefix)
 	}
 	slices.SortFunc(edges, netip.Addr.Compare)
-	edges = slices.Compact(edges)
-	var pieces netipx.IPSetBuilder
+	edges = slices.DeleteFunc(slices.Compact(edges), func(edge netip.Addr) bool { return !edge.IsValid() }) // past the last address
+	var pieces, threatPieces netipx.IPSetBuilder
 	for i, first := range edges {
-		if !first.IsValid() || !rules.BlocksAddress(first) {
+		verdict := rules.JudgeAddress(first)
+		if verdict.Judged != policy.Block {
 			continue
 		}
 		var last netip.Addr
 		if i+1 < len(edges) && edges[i+1].BitLen() == first.BitLen() {
 			last = edges[i+1].Prev()
 		}
-		pieces.AddRange(netipx.IPRangeFrom(first, cmp.Or(last, netipx.PrefixLastIP(netip.PrefixFrom(first, 0)))))
+		piece := netipx.IPRangeFrom(first, cmp.Or(last, netipx.PrefixLastIP(netip.PrefixFrom(first, 0))))
+		if pieces.AddRange(piece); verdict.IsThreat() {
+			threatPieces.AddRange(piece)
+		}
 	}
-	return rangesOf(&pieces), false
+	return rangesOf(&pieces), rangesOf(&threatPieces), false
 }

@@ -138,21 +138,28 @@ func TestEveryKnownServiceIsANameOrAnAddress(t *testing.T) {
 	}
 }
 
-func TestAStoppedInterfaceIsTriedAgain(t *testing.T) {
+func TestOnlyAStoppedDeviceIsExcusedAndItIsTriedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		watch, both := newPassageWatch(), []string{"guest", "lan"}
-		expect := func(offered, admitted uint64, usable, problems int) {
+		watch, round := newPassageWatch(), uint64(0)
+		stopped, other := firewall.Path{Source: netip.MustParseAddr("192.168.1.9")}, firewall.Path{Source: netip.MustParseAddr("192.168.1.10")}
+		expect := func(offered, admitted uint64, want string) {
 			t.Helper()
-			watch.update(map[string]firewall.Passage{"guest": {Offered: offered, Admitted: admitted}})
-			if len(watch.usable(both)) != usable || len(watch.problems(both)) != problems {
-				t.Errorf("after %d of %d: %q, %q", admitted, offered, watch.usable(both), watch.problems(both))
+			round += 10
+			watch.update(map[firewall.Path]firewall.Passage{stopped: {Offered: offered, Admitted: admitted}, other: {Offered: round, Admitted: round}})
+			if got := fmt.Sprint(watch.excused()); got != want {
+				t.Errorf("after %d of %d: %s", admitted, offered, got)
 			}
 		}
-		expect(100, 50, 2, 0) // some loss is no conflict
-		expect(102, 50, 2, 0)
-		expect(104, 50, 1, 1)
-		time.Sleep(conflictRetry)
-		expect(104, 50, 2, 1)
-		expect(110, 56, 2, 0)
+		expect(100, 50, "[]") // some loss is no conflict
+		expect(2, 2, "[]")    // nor are counts that start anew
+		expect(4, 2, "[]")
+		expect(6, 2, "[192.168.1.9]")
+		time.Sleep(firstRetry)
+		expect(6, 2, "[]")
+		expect(10, 0, "[192.168.1.9]")
+		time.Sleep(firstRetry)
+		expect(10, 0, "[192.168.1.9]")
+		time.Sleep(firstRetry)
+		expect(20, 10, "[]")
 	})
 }

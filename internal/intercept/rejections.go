@@ -85,7 +85,7 @@ func (k *Keeper) RejectsDoH(client policy.Client, server domain.Name) bool {
 		return false
 	}
 	verdict := k.options.Engine.Decide(&policy.Request{Client: client, Host: weburl.Host{Name: server}, Unscored: true})
-	if !stopsBypass(verdict.Policy) || verdict.Cause == policy.ByRule || verdict.Paused {
+	if !stopsBypass(verdict.Policy) || isLetThrough(verdict) {
 		return false
 	}
 	k.noteSecureDNS(client, firewall.RejectedDoH, string(server))
@@ -95,7 +95,8 @@ func (k *Keeper) RejectsDoH(client policy.Client, server domain.Name) bool {
 func (k *Keeper) noteSecureDNS(client policy.Client, kind firewall.Kind, server string) {
 	k.packets.WithLabelValues(string(kind)).Inc()
 	if k.attempts.isNews(attempt{client.Device(), kind}) {
-		k.options.Log.Warn("rejected a device's own encrypted DNS", "client", client.Addr, "protocol", kind, "server", server, "remedy", remedy)
+		k.options.Log.Warn("rejected a device's own encrypted DNS",
+			"client", k.options.Events.ShownAddress(client.Addr), "protocol", kind, "server", server, "remedy", remedy)
 		k.options.SecureDNS(client)
 	}
 }
@@ -103,16 +104,21 @@ func (k *Keeper) noteSecureDNS(client policy.Client, kind firewall.Kind, server 
 // noteRejection follows up on a packet that the firewall has rejected.
 func (k *Keeper) noteRejection(packet firewall.Packet) {
 	client, _ := k.options.Engine.Admit(packet.Source, "")
-	if packet.Kind != firewall.RejectedListed {
-		k.noteSecureDNS(client, packet.Kind, packet.Destination.String())
-		return
-	}
-	k.packets.WithLabelValues(string(packet.Kind)).Inc()
 	request := &policy.Request{Client: client, Host: weburl.Host{Addr: packet.Destination}}
-	verdict := k.options.Engine.Decide(request)
-	if verdict.Action == policy.Block {
+	switch verdict := k.options.Engine.Decide(request); {
+	case packet.Kind != firewall.RejectedListed && !isLetThrough(verdict):
+		k.noteSecureDNS(client, packet.Kind, packet.Destination.String())
+	case packet.Kind == firewall.RejectedListed && verdict.Action == policy.Block:
+		k.packets.WithLabelValues(string(packet.Kind)).Inc()
 		k.options.Events.Record(events.Firewall, request, verdict)
-	} else if err := firewall.Spare(packet.Source, packet.Destination); err != nil { // an override or a pause applies
-		k.options.Log.Warn("an override could not lift the firewall's rejection", "error", err)
+	default:
+		if err := firewall.Spare(packet.Source, packet.Destination); err != nil {
+			k.options.Log.Warn("an allow or a pause could not lift the firewall's rejection", "error", err)
+		}
 	}
+}
+
+// isLetThrough reports whether the admin has allowed a destination, or paused the filter.
+func isLetThrough(verdict policy.Verdict) bool {
+	return verdict.Paused || verdict.Cause == policy.ByRule && verdict.Judged == policy.Allow
 }
