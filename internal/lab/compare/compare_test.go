@@ -51,7 +51,7 @@ func defaults(data dataset.Source, models ...string) Options {
 	return Options{Data: data, Models: models, Grams: 50, Keep: 5, Split: "random", Folds: 4, Seed: 1}
 }
 
-func run(t *testing.T, options Options) *Outcome {
+func run(t testing.TB, options Options) *Outcome {
 	t.Helper()
 	comparison, err := New(options)
 	if err != nil {
@@ -155,9 +155,21 @@ func TestIgnoredColumnsAreIgnoredInTestFilesThatHaveThem(t *testing.T) {
 }
 
 func TestForestOnUCI(t *testing.T) {
-	options := defaults(dataset.Source{Path: testkit.Data(t, "papers/uci-phishing-websites.arff.gz"), Label: "Result", Positive: "-1"}, "random-forest")
+	options := defaults(uci(t), "random-forest")
 	options.Folds = 3
 	if outcome := run(t, options); outcome.Rows != 11055 || outcome.Phishing != 4898 || outcome.Results[0].Accuracy < 0.965 {
 		t.Errorf("%d rows, %d phishing, accuracy %.3f", outcome.Rows, outcome.Phishing, outcome.Results[0].Accuracy)
 	}
+}
+
+func BenchmarkTenFoldForestOnUCI(b *testing.B) {
+	options := defaults(uci(b), "random-forest")
+	options.Folds = 10
+	for b.Loop() {
+		run(b, options)
+	}
+}
+
+func uci(t testing.TB) dataset.Source {
+	return dataset.Source{Path: testkit.Data(t, "papers/uci-phishing-websites.arff.gz"), Label: "Result", Positive: "-1"}
 }
