@@ -67,7 +67,8 @@ func (s *scanner) textField(isArea bool) {
 // fieldWords returns the words of a field's names in lower case, with a space
 // on either side of each. They last until the next call of lower.
 func (s *scanner) fieldWords() []byte {
-	words := append(s.lowered[:0], ' ')
+	s.lowered = append(s.lowered[:0], ' ')
+	words := s.lowered
 	for _, name := range [...][]byte{s.tag.name, s.tag.id, s.tag.placeholder, s.tag.autocomplete, s.tag.label} {
 		for i, b := range name[:min(len(name), longestLowered)] {
 			startsWord := b-'A' < 26 && i > 0 && name[i-1]-'a' < 26
