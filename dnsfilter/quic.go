@@ -97,8 +97,12 @@ func (l *quicListener) serveConnection(conn *quic.Conn) {
 }
 
 func (l *quicListener) serveStream(conn *quic.Conn, stream *quic.Stream, from origin) {
-	defer stream.Close()
-	defer stream.CancelRead(0)
+	defer func() {
+		_ = stream.Close()
+		// The client may end its side only now, and would take an early cancel for a failure.
+		_, _ = stream.Read(make([]byte, 1))
+		stream.CancelRead(0)
+	}()
 	_ = stream.SetReadDeadline(time.Now().Add(clientPatience))
 	_ = stream.SetWriteDeadline(time.Now().Add(upstream.MaxDuration + clientPatience))
 	packet, err := wire.ReadFrame(io.LimitReader(stream, wire.FrameHeadSize+maxQuerySize), nil)

@@ -23,15 +23,12 @@ const (
 
 // serveLinks makes the origin a shortener and a kit's host.
 func (o *office) serveLinks() {
-	mux := http.NewServeMux()
-	mux.HandleFunc("/to", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.FormValue("u"), http.StatusFound) })
-	mux.HandleFunc("/loop", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/loop", http.StatusFound) })
-	mux.HandleFunc("/meta", func(w http.ResponseWriter, r *http.Request) {
+	o.site.HandleFunc("/to", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.FormValue("u"), http.StatusFound) })
+	o.site.HandleFunc("/loop", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/loop", http.StatusFound) })
+	o.site.HandleFunc("/meta", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `<html><meta http-equiv="refresh" content="0;url=%s">`, r.FormValue("u"))
 	})
-	mux.HandleFunc("/kit", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, kitPage) })
-	mux.Handle("/", o.origin.Config.Handler)
-	o.origin.Config.Handler = mux
+	o.site.HandleFunc("/kit", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, kitPage) })
 }
 
 func TestCheckJudgesASavedPage(t *testing.T) {
@@ -106,11 +103,11 @@ func TestAgeTipsABorderlineNameWithoutDelayingIt(t *testing.T) {
 		shares[i] = 1 - verdict.Score
 	}
 	var questions atomic.Int64
-	answered, mux := make(chan struct{}), http.NewServeMux()
-	mux.HandleFunc("/dns.json", func(w http.ResponseWriter, _ *http.Request) {
+	answered := make(chan struct{})
+	o.site.HandleFunc("/dns.json", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"version": "1.0", "services": [[["example"], [%q]]]}`, o.urlOf("registry.web.example", "/rdap/"))
 	})
-	mux.HandleFunc("/rdap/domain/{name}", func(w http.ResponseWriter, r *http.Request) {
+	o.site.HandleFunc("/rdap/domain/{name}", func(w http.ResponseWriter, r *http.Request) {
 		questions.Add(1)
 		select {
 		case <-answered:
@@ -120,7 +117,6 @@ func TestAgeTipsABorderlineNameWithoutDelayingIt(t *testing.T) {
 		fmt.Fprintf(w, `{"objectClassName": "domain", "ldhName": %q, "events": [{"eventAction": "registration", "eventDate": %q}]}`,
 			r.PathValue("name"), time.Now().Add(-73*time.Hour).Format(time.RFC3339))
 	})
-	o.origin.Config.Handler = mux
 	testkit.WriteFile(t, o.dir, "new.txt", listed+"\n")
 	o.configure(fmt.Sprintf(`lists: [{source: new.txt, category: new-domains}]
 evidence: {rdap: true, rdap_bootstrap: %q}

@@ -36,6 +36,7 @@ type office struct {
 	dns, proxy, pages, admin string
 	upstream                 *testkit.Resolver
 	origin                   *httptest.Server
+	site                     *http.ServeMux // the origin's, to which a test may add pages
 	originHits               atomic.Int64
 }
 
@@ -46,10 +47,12 @@ func newOffice(t *testing.T) *office {
 	o.upstream = testkit.NewResolver(t,
 		"*.example 300 A "+siteAddress, "*.web.example 300 A 127.0.0.1", "inside.example 300 A 127.0.0.9",
 		"alias.example 300 CNAME bad.example.", "hosted.example 300 A 203.0.113.66")
-	o.origin = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	o.site = http.NewServeMux()
+	o.site.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		o.originHits.Add(1)
 		fmt.Fprint(w, "origin served ", r.URL.RequestURI())
-	}))
+	})
+	o.origin = httptest.NewServer(o.site)
 	t.Cleanup(o.origin.Close)
 	testkit.WriteFile(t, o.dir, "phish.txt", "bad.example\nbad.web.example\n203.0.113.66\nhttp://forms.web.example/evil\n")
 	testkit.WriteFile(t, o.dir, "rumours.txt", "rumoured.example\nrumoured.web.example\n")
