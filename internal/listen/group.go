@@ -63,12 +63,6 @@ func (g *Group[Socket]) Prepare(change *Change, addresses []netip.AddrPort) erro
 	return nil
 }
 
-// Has reports whether the group listens on address.
-func (g *Group[Socket]) Has(address netip.AddrPort) bool {
-	_, found := g.sockets[address]
-	return found
-}
-
 // Close closes every socket.
 func (g *Group[Socket]) Close() { g.replace(nil) }
 

@@ -2,10 +2,10 @@ package pages
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"phishguard/internal/domain"
+	"phishguard/internal/events"
 	"phishguard/policy"
 )
 
@@ -84,15 +84,11 @@ func (n *notice) Age() string {
 
 // line is the notice for programs, on one line.
 func (n *notice) line() string {
-	texts := make([]string, len(n.Reasons))
-	for i, reason := range n.Reasons {
-		texts[i] = reason.Text
-	}
 	verb := "warns about"
 	if n.Blocked {
 		verb = "blocked"
 	}
-	return fmt.Sprintf("phishguard %s %s: %s.", verb, n.Host, strings.Join(texts, "; "))
+	return fmt.Sprintf("phishguard %s %s: %s.", verb, n.Host, events.ReasonText(n.Reasons))
 }
 
 // inWords writes a duration in the largest unit that measures it exactly.
